@@ -15,9 +15,13 @@ from tests.studies import read_table
 STORED = Path(__file__).with_name("1")
 
 
-def test_the_model_predicts_what_it_did(cli):
-    expected = read_table((STORED / "expected.csv").read_text())
-    graded = cli("predict", STORED / "expected.csv", "--model", STORED / "small.model").rows
+@pytest.mark.parametrize(
+    ("model", "table"),
+    [("small", "expected"), ("default", "expected_default"), ("masked", "expected_masked")],
+)
+def test_the_model_predicts_what_it_did(cli, model, table):
+    expected = read_table((STORED / f"{table}.csv").read_text())
+    graded = cli("predict", STORED / f"{table}.csv", "--model", STORED / f"{model}.model").rows
     assert [row["predicted"] for row in graded] == [row["predicted"] for row in expected] == ["0", "1", "2"]
     for row, then in zip(graded, expected, strict=True):
         for column in ("p_0", "p_1", "p_2"):  # instruction sets round differently
