@@ -7,6 +7,7 @@ from collections.abc import Sequence
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 # As R, pandas, Excel and people write it.
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "-", "\u2013", "\u2014"})
+_LONG_ID = 12  # digits, from which Excel shows a number as a power of ten
 
 
 def trim(text: str) -> str:
@@ -39,6 +40,17 @@ def id_key(text: str) -> str:
     folded = fold(text).removeprefix("'")
     match = re.fullmatch(r"(\d+)(?:[.,]0+)?", folded)
     return (match[1].lstrip("0") or "0") if match else folded
+
+
+def is_rounded_id(text: str, original: str = "") -> bool:
+    """Whether a spreadsheet has cut digits off a long id: `1.99104E+11`, or `199104000000` for `original`."""
+    folded, whole = id_key(text), id_key(original)
+    if re.fullmatch(r"\d([.,]\d+)?e\+\d\d", folded):
+        return True
+    if not (folded.isdecimal() and whole.isdecimal()) or len(whole) < _LONG_ID or folded == whole:
+        return False
+    lost_digits = len(folded) - len(folded.rstrip("0"))
+    return abs(int(folded) - int(whole)) < 10**lost_digits
 
 
 def may_be_one_site(first: str, second: str) -> bool:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from grade_cli.errors import UsageError
 from grade_cli.inputs import stdin
-from grade_cli.inputs.cells import fold, header_key, is_missing, some_of, trim, whole_number
+from grade_cli.inputs.cells import fold, header_key, id_key, is_missing, some_of, trim, whole_number
 from grade_cli.inputs.paths import IMAGE_SUFFIXES, absolute, is_foreign, locate
 from grade_cli.inputs.tables import HEADER_WITHIN, Table, join_chunks, read_file, read_tables
 
 _KNOWN = re.compile(
     "path|grade|label|patient|study|site|split|mask|frame|pixel_mm|scanner|date|recipe|status|reason|synthetic"
-    "|otoscopy"
+    "|exclude|otoscopy"
 )
 _GRADE_WITH_SCALE = re.compile("grade_(grannum|(grannum_)?0_(to_)?(3|iii))")  # `Grade (0-3)`
 _ABOUT_A_GRADE = re.compile(
@@ -40,6 +40,12 @@ class Row:
 
     def get(self, column: str) -> str:
         return trim(self.cells.get(column, ""))
+
+    @property
+    def exclusion(self) -> str:
+        """Why the user has left this row out of everything; empty if she has not."""
+        typed = self.get("exclude")
+        return "" if is_missing(typed) or id_key(typed) in ("no", "0", "false") else typed
 
 
 @dataclass(frozen=True)
