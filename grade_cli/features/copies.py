@@ -1,0 +1,58 @@
+"""Find the copies among many fingerprints, without comparing every pair.
+
+The codes are sorted by a few of their bits, and each is compared with the next. Copies agree in most bits, so
+some of many such orders puts them side by side (Charikar, STOC 2002).
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from grade_cli.features.fingerprint import CODE_BITS, CODES, SIZE
+
+NEAR = 52  # bits in which the codes of copies may differ; those of other images differ in about 128
+ORDERS = 128
+KEY_BITS = 24  # the most that float32 holds exactly
+
+Indices = NDArray[np.intp]
+
+
+def copies(prints: Sequence[bytes]) -> list[tuple[int, int]]:
+    """For each image that is a copy of an earlier one, the index of the first of its set and its own.
+
+    An empty fingerprint matches nothing.
+    """
+    count = len(prints)
+    sets = np.arange(count)
+    for codes in codes_of(prints):
+        for ones, others in _near_neighbours(codes):
+            if (sets[ones] != sets[others]).any():
+                links = coo_array((np.ones(len(ones)), (sets[ones], sets[others])), shape=(count, count))
+                sets = connected_components(links, directed=False)[1][sets]
+    firsts: dict[int, int] = {}
+    pairs = ((firsts.setdefault(label, index), index) for index, label in enumerate(sets.tolist()))
+    return [(first, index) for first, index in pairs if first != index]
+
+
+def codes_of(prints: Sequence[bytes]) -> NDArray[np.uint64]:
+    """Shaped (CODES, images, words)."""
+    words = np.frombuffer(b"".join(each or bytes(SIZE) for each in prints), np.uint64)
+    return words.reshape(len(prints), CODES, CODE_BITS // 64).swapaxes(0, 1)
+
+
+def _near_neighbours(codes: NDArray[np.uint64]) -> Iterator[tuple[Indices, Indices]]:
+    """For each order, the neighbours in it that are copies."""
+    images = np.flatnonzero(codes.any(axis=1))
+    codes = codes[images]
+    bits = np.unpackbits(codes.view(np.uint8), axis=1).T.copy()
+    places = np.arange(KEY_BITS)
+    values = (2**places).astype(np.float32)
+    for turn in range(ORDERS):
+        chosen = (37 * turn + (2 * turn + 1) * places) % CODE_BITS  # an odd stride repeats no bit
+        order = np.argsort(values @ bits[chosen], kind="stable")
+        ranked = codes.take(order, axis=0)
+        near = np.flatnonzero(np.bitwise_count(ranked[1:] ^ ranked[:-1]).sum(axis=1) <= NEAR)
+        yield images[order[near]], images[order[near + 1]]
