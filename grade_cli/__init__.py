@@ -2,7 +2,7 @@
 
 import importlib
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each is imported on first use, so that the command line starts fast and grading needs no scikit-learn.
 _HOMES = {

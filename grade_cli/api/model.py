@@ -14,6 +14,7 @@ from grade_cli.learning.conformal import COVERAGE
 from grade_cli.pipeline import model as saved
 from grade_cli.pipeline.describe import Status
 from grade_cli.pipeline.predict import Grade, Prediction, predict
+from grade_cli.storage.overwriting import MODEL, require_replaceable
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,12 @@ class Model:
         predictions = predict(self.trained, rows, run_for(rows, cache, jobs), abstain=abstain)
         return [self._result(each, coverage) for each in predictions]
 
-    def save(self, path: PathLike) -> None:
-        """As a model file that every command takes."""
-        saved.save_model(self.trained, Path(path).expanduser())
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """As a model file that every command takes. Without `force`, it replaces only another model."""
+        target = Path(path).expanduser()
+        if not force:
+            require_replaceable(target, MODEL)
+        saved.save_model(self.trained, target)
 
     def _result(self, prediction: Prediction, coverage: float) -> Result:
         if (verdict := prediction.verdict) is None:

@@ -14,6 +14,7 @@ from grade_cli.pipeline.choice import Choice
 from grade_cli.pipeline.cohort import Labelled, assemble
 from grade_cli.pipeline.describe import Describer
 from grade_cli.pipeline.messages import log, name_rows
+from grade_cli.pipeline.patients import IdRules
 
 
 class Study(NamedTuple):
@@ -29,6 +30,8 @@ def read_study(
     *,
     split: str = "train",
     grade_column: str | None = None,
+    group_by: str | None = None,
+    patient_ids: str | None = None,
     recipe: str = "default",
     cache: PathLike | None = None,
     jobs: int | None = None,
@@ -37,7 +40,7 @@ def read_study(
 
     Each image is read as `recipe` reads it, to group it as `eval` does. Unusable ones are named and left out.
     """
-    labelled = Labelled.of(read_manifest(os.fspath(manifest)), grade_column)
+    labelled = Labelled.of(read_manifest(os.fspath(manifest)), grade_column, IdRules(group_by, patient_ids))
     labelled = labelled.only([(side or "train") == split for side in splits(labelled.rows)])
     if not labelled.rows:
         raise UsageError(f"{labelled.name} has no graded row with split={split}. Ask for train or test.")
@@ -49,4 +52,4 @@ def read_study(
     position = {row.where: index for index, row in enumerate(labelled.rows)}
     order = np.argsort([position[image.row.where] for image in cohort.images])
     grades = np.array(cohort.classes).astype(int if cohort.ordered else str)[cohort.labels]
-    return Study([cohort.images[index].row for index in order], grades[order], cohort.groups[order])
+    return Study([cohort.images[index].row for index in order], grades[order], cohort.patients[order])

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,11 @@ from grade_cli.commands import options
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from grade_cli.commands.guard import Guard
     from grade_cli.pipeline.choice import Choice
     from grade_cli.pipeline.describe import Described
     from grade_cli.pipeline.inspect_rows import Inspected
     from grade_cli.pipeline.run import Run
-
-MEASURES = ("width", "height", "frames", "pixel_mm", "tissue_fraction")
 
 
 @click.command("check")
@@ -24,8 +24,10 @@ MEASURES = ("width", "height", "frames", "pixel_mm", "tissue_fraction")
 @click.option("--masks", type=options.FOLDER, metavar="DIR", help="Save each tissue mask here, as a PNG.")
 @click.option("--report", type=options.FILE, metavar="FILE.html", help="Write a contact sheet.")
 @options.grade_column_option
+@options.id_options
 @options.recipe_options
 @options.run_options
+@options.guard_option
 def command(
     sources: tuple[str, ...],
     null: bool,
@@ -33,8 +35,11 @@ def command(
     masks: Path | None,
     report: Path | None,
     grade_column: str | None,
+    group_by: str | None,
+    patient_ids: str | None,
     choice: Choice,
     run: Run,
+    guard: Guard,
 ) -> None:
     """Read every image, and say what was masked or refused, and why.
 
@@ -45,17 +50,23 @@ def command(
     Example:
       grade-cli check data_manifest.csv --report check.html > checked.csv
     """
-    from grade_cli.commands.output import finish, refuse_overwriting, write_rows
+    from grade_cli.commands.output import finish, write_rows
     from grade_cli.evaluation.findings import findings
     from grade_cli.inputs.grades import read_grades
     from grade_cli.inputs.manifest import splits
+    from grade_cli.inputs.own_columns import CHECKED, STATUS
     from grade_cli.inputs.sources import open_sources
     from grade_cli.pipeline.inspect_rows import inspect_rows
+    from grade_cli.pipeline.patients import IdRules
     from grade_cli.reports.contact_sheet import colour_thumbnail, write_contact_sheet
+    from grade_cli.storage.overwriting import CHECK_PAGE
 
     table = open_sources(sources, null=null)
-    refuse_overwriting(report, table.file)
-    rows = list(table.rows)
+    table = replace(table, rows=(rows := list(table.rows)))
+    own = [STATUS, CHECKED.plus("tissue_mask") if masks else CHECKED]
+    checked = guard.table(output, own, table)
+    guard.file(report, CHECK_PAGE)
+    guard.folder(masks)
     grades = read_grades(rows, grade_column and table.column(grade_column))
     splits(rows)  # a mistyped split is refused before the images are read
     recipe = options.recipe_in_force(choice, table, "check", run)
@@ -68,8 +79,8 @@ def command(
             inspected.append(each)
             yield each.image, _cells(each)
 
-    statuses = write_rows(output, table, [*MEASURES, *(["tissue_mask"] if masks else [])], results())
-    found = findings([each.image for each in inspected], grades)
+    statuses = write_rows(checked, table, own, results())
+    found = findings([each.image for each in inspected], grades, IdRules(group_by, patient_ids))
     for finding in found:
         click.echo(finding, err=True)
     if report:
@@ -78,9 +89,10 @@ def command(
 
 
 def _cells(inspected: Inspected) -> dict[str, str]:
-    facts, row = inspected.image.facts, inspected.image.row
-    cells = {"pixel_mm": row.cells.get("pixel_mm", "")}  # what the user typed stays, even for an error
+    facts, cells = inspected.image.facts, {}
     if facts:
-        cells |= {name: str(getattr(facts, name)) for name in ("width", "height", "frames")}
-        cells |= {"pixel_mm": str(facts.pixel_mm or ""), "tissue_fraction": f"{facts.tissue_fraction:.4f}"}
+        cells = {name: str(getattr(facts, name)) for name in ("width", "height", "frames")}
+        cells["tissue_fraction"] = f"{facts.tissue_fraction:.4f}"
+        if facts.pixel_mm and not inspected.image.row.pixel_mm:  # what the user typed stays as it is
+            cells["pixel_mm"] = str(facts.pixel_mm)
     return cells | ({"tissue_mask": str(inspected.mask_file)} if inspected.mask_file else {})

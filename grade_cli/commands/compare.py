@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from grade_cli.commands import options
-from grade_cli.commands.study_options import Outputs, study_options
+from grade_cli.commands.study_options import Asked, Outputs, study_options
 
 if TYPE_CHECKING:
+    from grade_cli.commands.guard import Guard
     from grade_cli.evaluation.protocol import Protocol
     from grade_cli.pipeline.run import Run
     from grade_cli.pipeline.spec import Settings
@@ -26,18 +27,21 @@ if TYPE_CHECKING:
 @study_options
 @options.setting_options
 @options.run_options
+@options.guard_option
 def command(
     manifest: str,
     named: tuple[str, ...],
     preset: str | None,
     settings: Settings,
     protocol: Protocol,
-    outputs: Outputs,
+    asked: Asked,
     run: Run,
+    guard: Guard,
 ) -> None:
     """Evaluate several recipes on the same images and folds.
 
     Each is compared with the first, by paired differences. Settings given here apply to every recipe.
+    Rows marked split=test are left out, so that they can test the recipe that you choose.
 
     \b
     Example:
@@ -51,7 +55,7 @@ def command(
 
     recipes = choose_recipes(preset, named, settings)
     table = read_manifest(manifest)
-    outputs.check(table.file, protocol.use_folds)
+    outputs = Outputs(asked, guard, table)
     for recipe in recipes.values():
         options.announced(recipe)
     studies = compare(table, recipes, run, protocol)

@@ -8,6 +8,7 @@ import click
 from grade_cli.commands import options
 
 if TYPE_CHECKING:
+    from grade_cli.commands.guard import Guard
     from grade_cli.pipeline.choice import Choice
     from grade_cli.pipeline.run import Run
 
@@ -23,7 +24,8 @@ REPORT = "report.html"
 )
 @options.recipe_options
 @options.run_options
-def command(output: Path, patients: int, choice: Choice, run: Run) -> None:
+@options.guard_option
+def command(output: Path, patients: int, choice: Choice, run: Run, guard: Guard) -> None:
     """Simulate scans, then train, evaluate and write a report on them.
 
     \b
@@ -36,12 +38,15 @@ def command(output: Path, patients: int, choice: Choice, run: Run) -> None:
     from grade_cli.pipeline.cohort import Labelled
     from grade_cli.pipeline.demo import refuse_real_work, write_study
     from grade_cli.pipeline.train import save_trained, train
-    from grade_cli.reports.study_page import refuse_others_page, write_study_page
+    from grade_cli.reports.study_page import write_study_page
     from grade_cli.reports.text import summary_text
+    from grade_cli.storage.overwriting import DEMO_PAGE, MODEL
 
     manifest, model_path, report = output / options.MANIFEST, output / options.MODEL, output / REPORT
-    refuse_real_work(manifest, model_path)
-    refuse_others_page(report)
+    if not guard.force:
+        refuse_real_work(manifest, model_path)
+    guard.file(model_path, MODEL)
+    guard.file(report, DEMO_PAGE)
     recipe = options.announced(choice.alone())
     write_study(manifest, patients, recipe, run)
     table = read_manifest(str(manifest))

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from grade_cli.commands import options
-from grade_cli.commands.study_options import Outputs, study_options
+from grade_cli.commands.study_options import Asked, Outputs, study_options
 
 if TYPE_CHECKING:
+    from grade_cli.commands.guard import Guard
     from grade_cli.evaluation.protocol import Protocol
     from grade_cli.pipeline.choice import Choice
     from grade_cli.pipeline.run import Run
@@ -16,12 +17,19 @@ if TYPE_CHECKING:
 
 @click.command("eval")
 @options.manifest_argument
-@click.option("--model", type=options.FILE, help="Test this model as it is, without fitting anything.")
+@options.single("--model", type=options.FILE, help="Test this model as it is, without fitting anything.")
 @study_options
 @options.recipe_options
 @options.run_options
+@options.guard_option
 def command(
-    manifest: str, model: Path | None, protocol: Protocol, outputs: Outputs, choice: Choice, run: Run
+    manifest: str,
+    model: Path | None,
+    protocol: Protocol,
+    asked: Asked,
+    choice: Choice,
+    run: Run,
+    guard: Guard,
 ) -> None:
     """Estimate accuracy on patients that were not trained on.
 
@@ -37,13 +45,12 @@ def command(
     from grade_cli.evaluation.study import evaluate, evaluate_saved
     from grade_cli.inputs.manifest import read_manifest
     from grade_cli.pipeline.model import load_model
-    from grade_cli.pipeline.train import cohort_path
     from grade_cli.reports.text import summary_text
 
     table = read_manifest(manifest)
-    outputs.check(table.file, protocol.use_folds, model, model and cohort_path(model))
+    outputs = Outputs(asked, guard, table)
     if model:
-        if choice.recipe or choice.flags.keys() - {"backbone"} or outputs.save_folds:
+        if choice.recipe or choice.flags.keys() - {"backbone"} or asked.save_folds:
             raise UsageError("--model tests a model as it is; leave out the recipe and fold options.")
         saved = load_model(model, str(choice.flags.get("backbone", "")))
         options.announced(saved.recipe)

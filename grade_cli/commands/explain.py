@@ -10,6 +10,7 @@ from grade_cli.commands import options
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from grade_cli.commands.guard import Guard
     from grade_cli.pipeline.describe import Described
     from grade_cli.pipeline.run import Run
     from grade_cli.reports.explanation import Explained
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 @click.option("--no-abstain", is_flag=True, help="Explain even images that are unlike the training data.")
 @click.option("--backbone", metavar="FOLDER", help="Where the weights of a deep model now lie.")
 @options.run_options
+@options.guard_option
 def command(
     sources: tuple[str, ...],
     null: bool,
@@ -44,6 +46,7 @@ def command(
     no_abstain: bool,
     backbone: str | None,
     run: Run,
+    guard: Guard,
 ) -> None:
     """Draw where the evidence for each image's grade lies.
 
@@ -55,9 +58,11 @@ def command(
       grade-cli explain --model placenta.model new/ -o explanations/ --similar data_manifest.csv
     """
     from grade_cli.commands.grade_table import GradeTable
-    from grade_cli.commands.output import finish, refuse_overwriting, write_rows
+    from grade_cli.commands.guard import Destination
+    from grade_cli.commands.output import finish, write_rows
     from grade_cli.errors import UsageError
     from grade_cli.inputs.manifest import read_manifest
+    from grade_cli.inputs.own_columns import EXPLAINED
     from grade_cli.inputs.sources import open_sources
     from grade_cli.learning.conformal import COVERAGE
     from grade_cli.pipeline.cohort import Labelled
@@ -65,6 +70,7 @@ def command(
     from grade_cli.pipeline.model import load_model
     from grade_cli.pipeline.similar import Atlas
     from grade_cli.reports.explanation import Explainer, class_named, write_explanations
+    from grade_cli.storage.overwriting import EXPLANATIONS_PAGE
 
     if output.suffix.lower() in (".csv", ".html", ".png"):
         raise UsageError(f"-o names a folder for the pictures, not {output}. Save the table with `>`.")
@@ -77,10 +83,11 @@ def command(
         raise UsageError("this recipe has no heat map for each grade; leave --grade out.")
     table = open_sources(sources, null=null)
     training = read_manifest(similar) if similar else None
-    refuse_overwriting(report, model, table.file, training.file if training else None)
+    guard.file(report, EXPLANATIONS_PAGE)
+    guard.folder(output)
     atlas = Atlas.of(saved, Labelled.of(training), run) if training else None
     explainer = Explainer(saved, saved.describer(run.cache), output, target, atlas, abstain=not no_abstain)
-    grades = GradeTable(saved, COVERAGE, table, None)
+    grades = GradeTable(saved, COVERAGE, table)
     explained: list[Explained] = []
 
     def results() -> Iterator[tuple[Described, dict[str, str]]]:
@@ -88,8 +95,8 @@ def command(
             explained.append(each)
             yield each.prediction.image, grades.image_cells(each.prediction.verdict) | _cells(each)
 
-    columns = [*grades.image_columns, "picture", "explanation", *(["similar"] if atlas else [])]
-    statuses = write_rows(None, table, columns, results())
+    own = [*grades.columns, EXPLAINED.plus("similar") if atlas else EXPLAINED]
+    statuses = write_rows(Destination(), table, own, results())
     if report:
         write_explanations(report, explained)
     finish(statuses)

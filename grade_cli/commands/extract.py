@@ -9,6 +9,7 @@ import click
 from grade_cli.commands import options
 
 if TYPE_CHECKING:
+    from grade_cli.commands.guard import Guard
     from grade_cli.pipeline.choice import Choice
     from grade_cli.pipeline.run import Run
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 @options.shard_option
 @options.recipe_options
 @options.run_options
-def command(manifest: str, output: Path | None, shard: str, choice: Choice, run: Run) -> None:
+@options.guard_option
+def command(manifest: str, output: Path | None, shard: str, choice: Choice, run: Run, guard: Guard) -> None:
     """Describe each image, and keep the descriptors in the cache.
 
     Adds the columns n_descriptors and descriptors (a file for numpy.load); a recipe's further
@@ -29,35 +31,37 @@ def command(manifest: str, output: Path | None, shard: str, choice: Choice, run:
     Example:
       grade-cli extract data_manifest.csv --descriptor sift > described.csv
     """
-    from grade_cli.commands.output import finish, refuse_overwriting, suggest_next, write_rows
+    from grade_cli.commands.output import finish, suggest_next, write_rows
     from grade_cli.inputs.manifest import read_manifest
+    from grade_cli.inputs.own_columns import DESCRIBED, STATUS
     from grade_cli.pipeline.describe import Described, Describer
     from grade_cli.pipeline.shard import Shard
 
     table = read_manifest(manifest)
-    if (share := Shard.parse(shard)).count > 1:
-        refuse_overwriting(output, table.file)
+    share = Shard.parse(shard).of(table)
     recipe = options.recipe_in_force(choice, table, "extract", run)
-    options.remember_recipe(table, "extract", recipe, run)
     suffixes = ["", *(f"_{number}" for number in range(2, len(recipe.channels) + 1))]
 
     def cells(image: Described) -> dict[str, str]:
-        own = {"recipe": recipe.line}
+        found = {"recipe": recipe.line}
         for suffix, key, count in zip(suffixes, image.keys, image.counts, strict=False):
-            own |= {f"n_descriptors{suffix}": str(count), f"descriptors{suffix}": str(run.cache.path(key))}
+            found |= {f"n_descriptors{suffix}": str(count), f"descriptors{suffix}": str(run.cache.path(key))}
         for index, channel in enumerate(recipe.channels):
             if image.status == "ok" and (names := channel.descriptor.names):
                 means = describer.load(image, index)["descriptors"].mean(axis=0)
-                own |= {
+                found |= {
                     name: "" if math.isnan(mean) else f"{mean:.6g}"
                     for name, mean in zip(names, means, strict=True)
                 }
-        return own
+        return found
 
     describer = Describer(recipe.modality, recipe.channels, run.cache, recipe.modality.resamples)
-    columns = ["recipe", *(name + suffix for suffix in suffixes for name in ("n_descriptors", "descriptors"))]
-    columns += [name for channel in recipe.channels for name in channel.descriptor.names]
-    results = ((image, cells(image)) for image in describer.describe_all(share.of(table).rows, run))
-    statuses = write_rows(output, table, columns, results)
+    further = [name + suffix for suffix in suffixes[1:] for name in ("n_descriptors", "descriptors")]
+    named = [name for channel in recipe.channels for name in channel.descriptor.names]
+    own = [STATUS, DESCRIBED.plus(*further, *named)]
+    destination = guard.table(output, own, share)
+    results = ((image, cells(image)) for image in describer.describe_all(share.rows, run))
+    with options.remembering(table, "extract", recipe, run):
+        statuses = write_rows(destination, table, own, results)
     suggest_next("encode", table, recipe)
     finish(statuses)

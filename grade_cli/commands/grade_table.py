@@ -1,22 +1,23 @@
-"""The table that `predict` prints."""
+"""The tables that `predict` prints."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from grade_cli.commands.guard import Destination
 from grade_cli.commands.output import write_rows
 from grade_cli.inputs.manifest import Manifest
+from grade_cli.inputs.own_columns import GRADED, POOLED, STATUS, Columns
 from grade_cli.learning.training import Floats
 from grade_cli.pipeline.fitted import Verdict
 from grade_cli.pipeline.model import Model
 from grade_cli.pipeline.predict import Grade, Prediction
-from grade_cli.pipeline.visits import gather_visits
+from grade_cli.pipeline.visits import Visit
 
 if TYPE_CHECKING:
     from grade_cli.reports.structured import StructuredReports
@@ -27,13 +28,16 @@ class GradeTable:
     model: Model
     coverage: float
     manifest: Manifest
-    output: Path | None
+    by: Sequence[str] = ()  # the columns that a visit's views share, if there is a row a visit
     reports: StructuredReports | None = None
 
     @property
-    def columns(self) -> list[str]:
-        chances = [f"p_{name}" for name in self.model.classes]
-        return ["predicted", "confidence", "expected_grade", "plausible_grades", *chances]
+    def columns(self) -> list[Columns]:
+        graded = GRADED.plus(*(f"p_{name}" for name in self.model.classes))
+        if self.by:
+            from_headers = [name for name in self.by if name not in self.manifest.columns]
+            return [STATUS, POOLED.plus(*from_headers), graded.plus(*self._report())]
+        return [STATUS, graded.plus(*self.model.recipe.learner.detail_columns, *self._report())]
 
     def cells(self, probabilities: Floats | None) -> dict[str, str]:
         if probabilities is None:
@@ -47,37 +51,30 @@ class GradeTable:
             **{f"p_{name}": f"{chance:.6f}" for name, chance in grade.probabilities.items()},
         }
 
-    @property
-    def image_columns(self) -> list[str]:
-        return [*self.columns, *self.model.recipe.learner.detail_columns]
-
     def image_cells(self, verdict: Verdict | None) -> dict[str, str]:
         return self.cells(verdict.probabilities) | verdict.details if verdict else {}
 
-    def write_images(self, predictions: Iterable[Prediction]) -> Counter[str]:
+    def write_images(self, output: Destination, predictions: Iterable[Prediction]) -> Counter[str]:
         results = ((each.image, self.image_cells(each.verdict) | self._report(each)) for each in predictions)
-        return write_rows(self.output, self.manifest, [*self.image_columns, *self._report()], results)
+        return write_rows(output, self.manifest, self.columns, results)
 
-    def write_visits(self, predictions: Iterable[Prediction], column: str) -> Counter[str]:
+    def write_visits(self, output: Destination, visits: Sequence[Visit]) -> Counter[str]:
         """A row a visit, with the cells that its views agree on. Counts the statuses of the views."""
-        visits = gather_visits(predictions, column)
-        images = [view.image for visit in visits for view in visit.views]
         results = []
         for visit in visits:
             best = visit.best
             for view in visit.views:
                 if view.image.status == "error" and view.image is not best:
                     click.echo(view.image.complaint(), err=True)
-            row = replace(best.row, cells=visit.shared_cells() | {column: visit.value})
             counts = {"n_views": str(len(visit.views)), "n_graded": str(visit.graded)}
-            cells = counts | self.cells(visit.probabilities) | self._report(*visit.views)
-            results.append((replace(best, row=row), cells))
-        manifest = replace(self.manifest, columns=[column, *self.manifest.columns])
-        write_rows(self.output, manifest, ["n_views", "n_graded", *self.columns, *self._report()], results)
-        return Counter(image.status for image in images)
+            cells = visit.values | counts | self.cells(visit.probabilities) | self._report(*visit.views)
+            results.append((replace(best, row=replace(best.row, cells=visit.shared_cells())), cells))
+        write_rows(output, self.manifest, self.columns, results, first=self.by)
+        return Counter(view.image.status for visit in visits for view in visit.views)
 
     def _report(self, *views: Prediction) -> dict[str, str]:
         """Saves the views' structured reports, if they were asked for, and gives the cell that lists them."""
         if self.reports is None:
             return {}
-        return {"sr": "|".join(str(path) for view in views if (path := self.reports.write(view)))}
+        saved = (self.reports.write(view) for view in views if view.image.status != "excluded")
+        return {"sr": "|".join(str(path) for path in saved if path)}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import shlex
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,10 +41,22 @@ FLAGS = {
     "seed": "Seeds every random choice.",
 }
 
+
+def single(*names: str, default: str | None = None, **details: Any) -> Callable[[Command], Command]:
+    """An option of which a repeat is refused. click would quietly keep the last."""
+
+    def only(_: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+        if len(set(values)) > 1:
+            raise click.UsageError(f"{option.opts[-1]} takes one value. Give it once.")
+        return values[0] if values else None
+
+    return click.option(*names, multiple=True, default=[default] if default else [], callback=only, **details)
+
+
 manifest_argument = click.argument("manifest", default=MANIFEST)
-output_option = click.option("-o", "--output", type=FILE, help="Write here, not to standard output.")
-model_option = click.option("--model", type=FILE, default=MODEL, show_default=True, help="The model to use.")
-grade_column_option = click.option("--grade-column", metavar="NAME", help="Take the grades from this column.")
+output_option = single("-o", "--output", type=FILE, help="Write here, not to standard output.")
+model_option = single("--model", type=FILE, default=MODEL, show_default=True, help="The model to use.")
+grade_column_option = single("--grade-column", metavar="NAME", help="Take the grades from this column.")
 shard_option = click.option(
     "--shard", default="1/1", metavar="I/N", help="Take only every Nth row, starting with the Ith (from 1)."
 )
@@ -94,7 +106,7 @@ def recipe_options(command: Command) -> Command:
 
         command(choice=Choice(recipe, settings), **options)
 
-    named = click.option("--recipe", metavar="NAME|FILE.toml", help="See `grade-cli recipes`.")
+    named = single("--recipe", metavar="NAME|FILE.toml", help="See `grade-cli recipes`.")
     return decorated(with_choice, [named, setting_options])
 
 
@@ -131,16 +143,56 @@ def run_options(command: Command) -> Command:
     return decorated(with_run, decorators)
 
 
+def guard_option(command: Command) -> Command:
+    """Gives `guard`. It goes below `run_options`."""
+
+    @functools.wraps(command)
+    def with_guard(force: bool, run: Run, **options: Any) -> None:
+        from grade_cli.commands.guard import Guard
+
+        command(guard=Guard(run.cache, force), run=run, **options)
+
+    force = click.option("--force", is_flag=True, help="Overwrite files even if something would be lost.")
+    return force(with_guard)
+
+
+def id_options(command: Command) -> Command:
+    """Gives `group_by` and `patient_ids`, for `IdRules`."""
+    decorators = [
+        single(
+            "--group-by",
+            type=click.Choice(["study", "patient"], case_sensitive=False),
+            help="For an id with very many studies: it is an anonymiser's (study), or one woman's (patient).",
+        ),
+        single(
+            "--patient-ids",
+            type=click.Choice(["shared", "per-site"], case_sensitive=False),
+            help="For an id at several sites: it is one woman (shared), or each site's own (per-site).",
+        ),
+    ]
+    return decorated(command, decorators)
+
+
 def recipe_in_force(choice: Choice, manifest: Manifest, stage: str, run: Run) -> Recipe:
     typed = shlex.join(["grade-cli", *sys.argv[1:]])
     return announced(choice.resolve(manifest, stage, run.cache, typed))
 
 
-def remember_recipe(manifest: Manifest, stage: str, recipe: Recipe, run: Run) -> None:
+@contextmanager
+def remembering(manifest: Manifest, stage: str, recipe: Recipe, run: Run) -> Iterator[None]:
+    """Notes the recipe for later stages, unless the block fails. `| head` is no failure."""
     from grade_cli.pipeline.choice import remember
 
-    with suppress(GradeError):  # a read-only cache may hold all that is needed
-        remember(manifest, stage, recipe, run.cache)
+    def note() -> None:
+        with suppress(GradeError):  # a read-only cache may hold all that is needed
+            remember(manifest, stage, recipe, run.cache)
+
+    try:
+        yield
+    except BrokenPipeError:
+        note()
+        raise
+    note()
 
 
 def announced(recipe: Recipe) -> Recipe:

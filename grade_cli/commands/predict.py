@@ -8,6 +8,7 @@ import click
 from grade_cli.commands import options
 
 if TYPE_CHECKING:
+    from grade_cli.commands.guard import Guard
     from grade_cli.pipeline.run import Run
 
 
@@ -16,8 +17,12 @@ if TYPE_CHECKING:
 @options.model_option
 @options.output_option
 @click.option(
-    "--by", metavar="COLUMN", help="One row for all the views that share this value, such as study."
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="One row for all the views that share this value, such as study. It may be repeated.",
 )
+@options.id_options
 @click.option(
     "--coverage",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -32,18 +37,22 @@ if TYPE_CHECKING:
 @click.option("--backbone", metavar="FOLDER", help="Where the weights of a deep model now lie.")
 @options.shard_option
 @options.run_options
+@options.guard_option
 def command(
     sources: tuple[str, ...],
     null: bool,
     model: Path,
     output: Path | None,
-    by: str | None,
+    by: tuple[str, ...],
+    group_by: str | None,
+    patient_ids: str | None,
     coverage: float,
     sr: Path | None,
     no_abstain: bool,
     backbone: str | None,
     shard: str,
     run: Run,
+    guard: Guard,
 ) -> None:
     """Grade images with a model.
 
@@ -53,32 +62,36 @@ def command(
     \b
     Example:
       find new/ -name '*.dcm' | grade-cli predict --model placenta.model - > grades.csv
-      grade-cli predict visits.csv --by study
+      grade-cli predict visits.csv --by patient --by date
     """
     from grade_cli.commands.grade_table import GradeTable
-    from grade_cli.commands.output import finish, refuse_overwriting
+    from grade_cli.commands.output import finish
     from grade_cli.inputs.sources import open_sources
     from grade_cli.pipeline.model import load_model
+    from grade_cli.pipeline.patients import IdRules
     from grade_cli.pipeline.predict import predict
     from grade_cli.pipeline.shard import Shard
-    from grade_cli.pipeline.visits import IN_HEADERS
+    from grade_cli.pipeline.visits import IN_HEADERS, gather_visits
 
-    refuse_overwriting(output, model)
     saved = load_model(model, backbone)
     options.announced(saved.recipe)
     table = open_sources(sources, null=null)
     share = Shard.parse(shard)
     if by and share.count > 1:
         raise click.UsageError("--shard would part the views that --by joins; leave one of them out.")
-    if by or share.count > 1:
-        refuse_overwriting(output, table.file)  # the output has fewer rows
-    if by:
-        by = by.lower() if by.lower() in IN_HEADERS else table.column(by)
-    predictions = predict(saved, share.of(table).rows, run, abstain=not no_abstain, headers=by in IN_HEADERS)
+    columns = [name.lower() if name.lower() in IN_HEADERS else table.column(name) for name in by]
+    table = share.of(table)
     reports = None
     if sr:  # highdicom is slow to import
         from grade_cli.reports.structured import StructuredReports
 
         reports = StructuredReports(sr, saved, model, coverage)
-    grades = GradeTable(saved, coverage, table, output, reports)
-    finish(grades.write_visits(predictions, by) if by else grades.write_images(predictions))
+    grades = GradeTable(saved, coverage, table, list(dict.fromkeys(columns)), reports)
+    destination = guard.table(output, grades.columns, table, every_row=not by)
+    guard.folder(sr)
+    predictions = predict(saved, table.rows, run, abstain=not no_abstain, headers=bool(by))
+    if by:
+        visits = gather_visits(predictions, columns, IdRules(group_by, patient_ids))
+        finish(grades.write_visits(destination, visits))
+    else:
+        finish(grades.write_images(destination, predictions))

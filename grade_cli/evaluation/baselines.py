@@ -57,10 +57,10 @@ def _score(cues: Sequence[Floats], outcome: Outcome, plan: Plan | None) -> Score
     """On the model's own folds. A saved model has no plan, so its test images are cross-validated."""
     cohort, seed = outcome.cohort, outcome.recipe.seed
     cues = [cue for cue in cues if not np.allclose(cue, cue[0], 0, 1e-9, equal_nan=True)]
-    if not cues or cohort.groups.max() == 0:
+    if not cues or cohort.patients.max() == 0:
         return None
     classes = len(cohort.classes)
-    folds = plan or Plan("", assign_folds(cohort.labels, cohort.groups, FOLDS, seed, keep=0)[None])
+    folds = plan or Plan("", assign_folds(cohort.labels, cohort.patients, FOLDS, seed, keep=0)[None])
 
     def guess() -> dict[str, Any]:
         return {

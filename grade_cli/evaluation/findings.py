@@ -5,24 +5,30 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from grade_cli.errors import UsageError
+from grade_cli.inputs.cells import fold
 from grade_cli.inputs.grades import Grades
 from grade_cli.inputs.manifest import splits
-from grade_cli.learning.folds import groups_per_class
+from grade_cli.pipeline.cohort import are_few, thin_grades
+from grade_cli.pipeline.copies import same_picture
 from grade_cli.pipeline.describe import Described
 from grade_cli.pipeline.messages import name_rows, plural
-from grade_cli.pipeline.patients import Identity, group, identify
+from grade_cli.pipeline.patients import Identity, IdRules, group, identify
 
 THIN = 10  # patients in a grade, below which its recall is little more than a guess
 
 
-def findings(described: Sequence[Described], grades: Grades) -> list[str]:
+def findings(described: Sequence[Described], grades: Grades, rules: IdRules) -> list[str]:
     """A sentence each. They name rows, never patients."""
     usable = [index for index, image in enumerate(described) if image.status == "ok"]
     if not usable:
         return []
     images, values = [described[index] for index in usable], [grades.values[index] for index in usable]
-    identities = identify(images)
-    patients = group(images, identities, cautious=False)
+    try:
+        identities = identify(images, rules)
+    except UsageError as doubt:  # other commands stop here, and this one says what else it can
+        return [f"Patients: {doubt}", *_duplicates(images, [Identity("", "", "")] * len(images), values)]
+    patients = group(images, identities)
     return [
         *_duplicates(images, identities, values),
         *_leaks(images, patients),
@@ -32,19 +38,19 @@ def findings(described: Sequence[Described], grades: Grades) -> list[str]:
 
 
 def _duplicates(images: list[Described], identities: list[Identity], grades: list[str]) -> Iterator[str]:
-    copies: dict[str, list[int]] = defaultdict(list)
-    for index, image in enumerate(images):
-        copies[image.facts.tissue_digest if image.facts else ""].append(index)
+    copies: dict[int, list[int]] = defaultdict(list)
+    for index, picture in enumerate(same_picture([image.facts for image in images if image.facts])):
+        copies[picture].append(index)
     for same in copies.values():
         if len(same) > 1:
             differing = {
-                "patients": {identities[index].patient for index in same},
+                "patients": {fold(identities[index].patient) for index in same},
                 "grades": {grades[index] for index in same},
             }
             conflicts = " and ".join(name for name, seen in differing.items() if len(seen - {""}) > 1)
             under = f", under different {conflicts}" if conflicts else ""
             rows = name_rows([images[index].row for index in same])
-            yield f"Duplicates: {rows} show the same pixels{under}. Keep one."
+            yield f"Duplicates: {rows} show the same picture{under}. Keep one, and exclude the rest."
 
 
 def _leaks(images: list[Described], patients: np.ndarray) -> Iterator[str]:
@@ -58,11 +64,8 @@ def _thin_grades(classes: tuple[str, ...], grades: list[str], patients: np.ndarr
     graded = [index for index, grade in enumerate(grades) if grade]
     if graded:
         labels = np.array([classes.index(grades[index]) for index in graded])
-        for name, count in zip(
-            classes, groups_per_class(labels, patients[graded], len(classes)), strict=True
-        ):
-            if count < THIN:
-                yield f"Thin grade: {name} has only {plural(count, 'patient')}. Aim for at least {THIN}."
+        for name, count in thin_grades(classes, labels, patients[graded], THIN).items():
+            yield f"Thin grade: {name} has only {plural(count, 'patient')}. Aim for at least {THIN}."
 
 
 def _partly_known(images: list[Described], identities: list[Identity], grades: list[str]) -> Iterator[str]:
@@ -73,4 +76,5 @@ def _partly_known(images: list[Described], identities: list[Identity], grades: l
     for what, known in (("pixel_mm", spaced), ("mask", [bool(image.row.mask) for image in images])):
         lacking = [images[index].row for index in graded if not known[index]]
         if 0 < len(lacking) < len(graded):
-            yield f"There is no {what} for {name_rows(lacking)}, so training will use it for no image."
+            effect = "leave them out" if are_few(len(lacking), len(graded)) else "use it for no image"
+            yield f"There is no {what} for {name_rows(lacking)}, so training will {effect}."

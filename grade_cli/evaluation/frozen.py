@@ -1,5 +1,6 @@
 """Tests a saved model, on images and patients that it has not seen."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,27 +9,28 @@ import numpy as np
 from grade_cli.errors import UsageError
 from grade_cli.evaluation.outcome import Outcome, tabulate
 from grade_cli.inputs.cells import id_key
-from grade_cli.inputs.manifest import read_manifest
 from grade_cli.pipeline.cohort import Cohort, Labelled, assemble
 from grade_cli.pipeline.messages import log, name_rows
-from grade_cli.pipeline.model import Model, study_digest
-from grade_cli.pipeline.patients import Identity, identify, reused_ids, warn_of_reuse
+from grade_cli.pipeline.model import Model
+from grade_cli.pipeline.patients import Identity, IdRules, id_at_two_sites
 from grade_cli.pipeline.predict import predict
 from grade_cli.pipeline.run import Run
-from grade_cli.pipeline.train import cohort_path
+from grade_cli.pipeline.trained_on import cohort_path
 
 
 def evaluate_model(model: Model, path: Path, labelled: Labelled, run: Run) -> Outcome:
     labelled = _in_the_models_classes(labelled.for_recipe(model.recipe), model)
     predictions = list(predict(model, labelled.rows, run, abstain=False, headers=True))
-    cohort = assemble(labelled, model.describer(run.cache), [each.image for each in predictions])
+    cohort = assemble(
+        labelled, model.describer(run.cache), [each.image for each in predictions], a_cohort=False
+    )
 
-    seen = _seen_content(model, cohort) | _seen_patients(model, path, cohort)
+    seen = model.trained_on.has_seen(cohort) | _seen_patients(model, path, cohort, labelled.id_rules)
     if seen.any():
         raise UsageError(
             f"{path} was trained on the images, studies or patients of {name_rows(cohort.rows(seen))}, so "
             "its score would flatter it. Remove those rows, or cross-validate without --model. If another "
-            "hospital merely uses the same ids, give both manifests a site column, or tell the ids apart."
+            "hospital merely uses the same ids, both manifests need a site column."
         )
     by_row = {each.image.row.where: each.verdict for each in predictions if each.verdict}
     table = tabulate(
@@ -52,40 +54,32 @@ def _in_the_models_classes(labelled: Labelled, model: Model) -> Labelled:
     return replace(labelled, grades=grades)
 
 
-def _seen_content(model: Model, cohort: Cohort) -> np.ndarray:
-    return np.array(
-        [
-            not model.seen.isdisjoint(
-                (facts.pixel_digest, facts.tissue_digest, study_digest(image.header.study))
-            )
-            for image, facts in zip(cohort.images, cohort.facts, strict=True)
-        ]
-    )
-
-
-def _seen_patients(model: Model, path: Path, cohort: Cohort) -> np.ndarray:
+def _seen_patients(model: Model, path: Path, cohort: Cohort, rules: IdRules) -> np.ndarray:
     table = cohort_path(path)
-    rows = list(read_manifest(str(table)).rows) if table.is_file() else []
-    if not rows or not all(row.get("pixel_digest") in model.seen for row in rows):
+    if not table.is_file():
         log.warning(
-            f"{table} is missing or belongs to another model, so only pictures and studies were checked "
-            "against the training data, not patients."
+            f"{table} is missing, so only pictures and studies were checked against the training data, "
+            "not patients."
         )
-        rows = []
-    trained = [_person(Identity(row.get("patient"), row.get("study"), row.get("site"))) for row in rows]
-    # The only id in a table is taken for an anonymiser's, but it may be a training patient's next visits.
-    known = {who.patient for who in trained}
-    as_stated = map(_person, identify(cohort.images, a_cohort=False))
-    tested = [
-        stated if stated.patient in known else _person(who)
-        for stated, who in zip(as_stated, cohort.identities, strict=True)
-    ]
-    reused = reused_ids([*trained, *tested])
-    warn_of_reuse(len(reused & known & {who.patient for who in tested}))
-    seen = {(who.patient, who.patient in reused and who.site) for who in trained if who.patient}
-    return np.array([(who.patient, who.patient in reused and who.site) in seen for who in tested])
+        return np.zeros(len(cohort.images), bool)
+    trained = model.trained_on.read_patients(table, sum(model.images))
+    scanned = {who.scanned_as for who in trained} - {""}
+    sites: dict[str, set[str]] = defaultdict(set)
+    for who in trained:
+        if who.known:
+            sites[_name(who)].add(who.site)
+
+    def is_surely_seen(who: Identity) -> bool:
+        at = sites[_name(who)]
+        return who.scanned_as in scanned or bool(at and (not who.site or at & {who.site, ""}))
+
+    seen = np.array([is_surely_seen(who) for who in cohort.identities])
+    elsewhere = np.array([bool(sites[_name(who)]) for who in cohort.identities]) & ~seen
+    if elsewhere.any() and rules.patient_ids is None:
+        raise id_at_two_sites(cohort.rows(elsewhere))
+    return seen | elsewhere if rules.patient_ids == "shared" else seen
 
 
-def _person(who: Identity) -> Identity:
+def _name(who: Identity) -> str:
     """A study stands in for an unknown patient. Either table may have been through a spreadsheet."""
-    return replace(who, patient=id_key(who.patient) if who.patient else who.study and f"study {who.study}")
+    return id_key(who.patient) if who.patient else f"study {who.study}"

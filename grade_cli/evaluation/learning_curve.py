@@ -21,7 +21,7 @@ SHARES = (0.125, 0.25, 0.5, 1.0)  # of each grade's training patients; each step
 def learning_curve(outcome: Outcome, plan: Plan, run: Run) -> list[dict[str, Any]]:
     cohort = outcome.cohort
     random = np.random.default_rng(outcome.recipe.seed)
-    queues = [random.permutation(cohort.groups.max() + 1) for _ in plan.trials]
+    queues = [random.permutation(cohort.patients.max() + 1) for _ in plan.trials]
     points: dict[float, dict[str, Any]] = {}  # by size, since the small shares of a small study coincide
     for share in SHARES:
         trials = [thinned(cohort, *each, share) for each in zip(plan.trials, queues, strict=True)]
@@ -43,7 +43,7 @@ def learning_curve(outcome: Outcome, plan: Plan, run: Run) -> list[dict[str, Any
 
 def thinned(cohort: Cohort, trial: Trial, queue: Indices, share: float) -> Trial:
     """Trained on each grade's patients that come first in `queue`, so that the sets are nested."""
-    places, labels = queue[cohort.groups[trial.train]], cohort.labels[trial.train]
+    places, labels = queue[cohort.patients[trial.train]], cohort.labels[trial.train]
     by_grade = [np.unique(places[labels == label]) for label in np.unique(labels)]
     kept = np.concatenate([own[: max(math.ceil(share * len(own)), MIN_PATIENTS)] for own in by_grade])
     return Trial(trial.train[np.isin(places, kept)], trial.test)

@@ -57,7 +57,9 @@ class Plan:
 def plan_folds(cohort: Cohort, folds: int, repeats: int, seed: int) -> Plan:
     cohort.require_patients(MIN_PATIENTS + 1, "cross-validation")
     seeds = np.random.default_rng(seed).integers(2**31, size=repeats).tolist()
-    dealt = np.array([assign_folds(cohort.labels, cohort.groups, folds, s, keep=MIN_PATIENTS) for s in seeds])
+    dealt = np.array(
+        [assign_folds(cohort.labels, cohort.patients, folds, s, keep=MIN_PATIENTS) for s in seeds]
+    )
     repeated = f", repeated {repeats} times" if repeats > 1 else ""
     return Plan(f"{dealt.max() + 1}-fold cross-validation by patient{repeated}", dealt)
 

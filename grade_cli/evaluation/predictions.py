@@ -1,28 +1,28 @@
 """What was said of each image while it was held out, as a table."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.saved_folds import manifest_order
+from grade_cli.inputs.manifest import Manifest
+from grade_cli.inputs.own_columns import HELD_OUT, Layout
 from grade_cli.inputs.tables import TableWriter
-from grade_cli.storage.atomic import replacing
 
 
-def save_predictions(path: Path, outcomes: Mapping[str, Outcome]) -> None:
+def save_predictions(stream: BinaryIO, manifest: Manifest, outcomes: Mapping[str, Outcome]) -> None:
     """A row for each recipe, repeat and tested image, with the user's columns kept."""
-    rows = chain.from_iterable(_rows(name, outcome) for name, outcome in outcomes.items())
-    first = next(rows)
-    with replacing(path) as file:
-        table = TableWriter(file, list(first))
-        for row in chain([first], rows):
+    chances = [f"p_{name}" for name in next(iter(outcomes.values())).cohort.classes]
+    layout = Layout(manifest, [HELD_OUT.plus(*chances, "plausible_grades", "declined")])
+    table = TableWriter(stream, layout.header)
+    for name, outcome in outcomes.items():
+        for row in _rows(name, outcome, layout):
             table.write(row)
 
 
-def _rows(name: str, outcome: Outcome) -> Iterator[dict[str, str]]:
+def _rows(name: str, outcome: Outcome, layout: Layout) -> Iterator[dict[str, str]]:
     cohort = outcome.cohort
     classes = np.array(cohort.classes)
     place_of = {image: place for place, image in enumerate(outcome.tested.tolist())}
@@ -31,7 +31,7 @@ def _rows(name: str, outcome: Outcome) -> Iterator[dict[str, str]]:
         for image, place in tested:
             probabilities = outcome.probabilities[repeat, place]
             yield {
-                **cohort.images[image].row.cells,
+                **layout.users_cells(cohort.images[image].row.cells),
                 "tested_recipe": name,
                 "repeat": str(repeat + 1),
                 "fold": str(folds[place] + 1),

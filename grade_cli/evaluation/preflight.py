@@ -1,14 +1,15 @@
 """Refuses a study that lacks patients, before hours are spent on its images."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from grade_cli.errors import RowError, UsageError
+from grade_cli.inputs.cells import is_rounded_id
 from grade_cli.inputs.files import read_header
 from grade_cli.inputs.manifest import Row
-from grade_cli.pipeline.cohort import Labelled
+from grade_cli.pipeline.cohort import Labelled, refuse_thin, thin_grades
 from grade_cli.pipeline.describe import Described, lost_row
-from grade_cli.pipeline.messages import in_order, name_rows, plural
-from grade_cli.pipeline.patients import Identity, identify, names_someone
+from grade_cli.pipeline.messages import in_order, name_rows
+from grade_cli.pipeline.patients import Identity, group, identify, names_someone
 from grade_cli.pipeline.run import Run
 
 
@@ -21,37 +22,25 @@ def require_identities(images: Sequence[Described], identities: Sequence[Identit
         )
 
 
-def check_patients(labelled: Labelled, least: int, run: Run, *, independent: bool) -> None:
+def check_patients(
+    labelled: Labelled, least: int, run: Run, *, independent: bool, a_cohort: bool = True
+) -> None:
     """From the manifest, and from headers if it leaves doubt. Pixels can only join patients further."""
-    typed = [row.get("patient").casefold() or row.get("study") for row in labelled.rows]
-    if all(map(names_someone, typed)) and not _thin(labelled, typed, least):
-        return
-    described = list(run.map(_with_header, labelled.rows, title="reading headers", lost=lost_row))
-    readable = [image.status == "ok" for image in described]
-    if not any(readable):
-        return  # describing them says what is wrong with each
-    images = [image for image in described if image.status == "ok"]
-    identities = identify(images)
-    if not independent:
-        require_identities(images, identities)
-    people = [(who.patient or who.study, who.site) if who.known else at for at, who in enumerate(identities)]
-    # With unreadable files, the reasons for those are the first thing to say.
-    if all(readable) and (thin := _thin(labelled, people, least)):
-        raise UsageError(
-            f"too few patients: {', '.join(thin[:8])}, and this evaluation needs {least} of every grade. "
-            "Add patients, or merge or blank the rare grades."
-        )
+    typed = {row.get("patient") for row in labelled.rows}
+    described = list(map(Described, labelled.rows))
+    rounded = any(is_rounded_id(row.get(name)) for row in labelled.rows for name in ("patient", "study"))
+    if rounded or not all(map(names_someone, typed)) or _thin(labelled, described, least, a_cohort):
+        described = list(run.map(_with_header, labelled.rows, title="reading headers", lost=lost_row))
+        images = [image for image in described if image.status == "ok"]
+        if not independent:
+            require_identities(images, identify(images, labelled.id_rules, a_cohort=a_cohort))
+        if len(images) == len(described):  # or the reasons for unreadable files are the first thing to say
+            refuse_thin(_thin(labelled, images, least, a_cohort), least, "this evaluation")
 
 
-def _thin(labelled: Labelled, people: Sequence[Hashable], least: int) -> list[str]:
-    of_grade: dict[str, set[Hashable]] = {name: set() for name in labelled.grades.classes}
-    for grade, person in zip(labelled.grades.values, people, strict=True):
-        of_grade[grade].add(person)
-    return [
-        f"grade {name} has {plural(len(own), 'patient')}"
-        for name, own in of_grade.items()
-        if len(own) < least
-    ]
+def _thin(labelled: Labelled, images: Sequence[Described], least: int, a_cohort: bool) -> dict[str, int]:
+    patients = group(images, identify(images, labelled.id_rules, a_cohort=a_cohort))
+    return thin_grades(labelled.grades.classes, labelled.labels, patients, least)
 
 
 def _with_header(row: Row) -> Described:

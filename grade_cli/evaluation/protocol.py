@@ -11,6 +11,7 @@ from grade_cli.evaluation.saved_folds import SavedFolds
 from grade_cli.inputs.manifest import Manifest, canonical_name, splits
 from grade_cli.pipeline.cohort import Cohort, Labelled
 from grade_cli.pipeline.describe import Described
+from grade_cli.pipeline.patients import IdRules
 from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.train import MIN_PATIENTS
 
@@ -30,6 +31,11 @@ class Protocol:
     learning_curve: bool = False
     independent_images: bool = False
     grade_column: str | None = None
+    group_by: str | None = None
+    patient_ids: str | None = None
+
+    def labelled(self, manifest: Manifest) -> Labelled:
+        return Labelled.of(manifest, self.grade_column, IdRules(self.group_by, self.patient_ids))
 
     def checked(self, manifest: Manifest, labelled: Labelled) -> "Protocol":
         """With columns named as the manifest has them. Raises UsageError for what is wrong already."""

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from grade_cli.inputs.tables import TableWriter
 from grade_cli.learning.training import Indices
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.messages import name_rows
-from grade_cli.storage.atomic import replacing
 
 ALWAYS_TRAINED = "train"
 
@@ -24,25 +24,22 @@ def manifest_order(cohort: Cohort) -> list[int]:
     return [index_of[row.where] for row in cohort.rows(np.ones(len(cohort.images), bool))]
 
 
-def save_folds(path: Path, cohort: Cohort, plan: Plan) -> None:
+def save_folds(stream: BinaryIO, cohort: Cohort, plan: Plan) -> None:
     repeats = ["fold", *(f"fold_{repeat + 1}" for repeat in range(1, len(plan.folds)))]
     facts = cohort.facts
-    with replacing(path) as file:
-        table = TableWriter(file, ["path", "frame", "pixel_digest", *repeats, "test_only"])
-        for index in manifest_order(cohort):
-            row = cohort.images[index].row
-            folds = (
-                ALWAYS_TRAINED if fold == NEVER_TESTED else str(fold + 1) for fold in plan.folds[:, index]
-            )
-            table.write(
-                {
-                    "path": str(row.path),
-                    "frame": str(row.frame or ""),
-                    "pixel_digest": facts[index].pixel_digest,
-                    **dict(zip(repeats, folds, strict=True)),
-                    "test_only": "yes" if plan.test_only is not None and plan.test_only[index] else "",
-                }
-            )
+    table = TableWriter(stream, ["path", "frame", "pixel_digest", *repeats, "test_only"])
+    for index in manifest_order(cohort):
+        row = cohort.images[index].row
+        folds = (ALWAYS_TRAINED if fold == NEVER_TESTED else str(fold + 1) for fold in plan.folds[:, index])
+        table.write(
+            {
+                "path": str(row.path),
+                "frame": str(row.frame or ""),
+                "pixel_digest": facts[index].pixel_digest,
+                **dict(zip(repeats, folds, strict=True)),
+                "test_only": "yes" if plan.test_only is not None and plan.test_only[index] else "",
+            }
+        )
 
 
 class SavedFolds:
@@ -96,7 +93,7 @@ class SavedFolds:
                 "Add them, or deal new folds with --save-folds."
             )
         paths, pixels = (
-            {(each.row.path, each.row.frame) for each in cohort.images + cohort.skipped},
+            {(each.row.path, each.row.frame) for each in cohort.images + cohort.skipped + cohort.excluded},
             set(digests),
         )
         if extra := [

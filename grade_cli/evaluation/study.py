@@ -1,6 +1,7 @@
 """A whole study in one call: `evaluate` a recipe, `compare` several, or `evaluate_saved` a model."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -28,7 +29,17 @@ from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.run import Run
 
 _STANDARD = Protocol()
-_SHARED = ("design", "classes", "n_rows", "n_images", "n_patients", "n_skipped", "n_unlabelled", "n_untested")
+_SHARED = (
+    "design",
+    "classes",
+    "n_rows",
+    "n_images",
+    "n_patients",
+    "n_skipped",
+    "n_unlabelled",
+    "n_untested",
+    "n_excluded",
+)
 
 
 @dataclass(frozen=True)
@@ -40,19 +51,32 @@ class Study:
 
 def evaluate(manifest: Manifest, recipe: Recipe, run: Run, protocol: Protocol = _STANDARD) -> Study:
     """For example, `evaluate(read_manifest("study.csv"), recipe, run, Protocol(hold_out="site")).summary`."""
-    return compare(manifest, {recipe.line: recipe}, run, protocol)[recipe.line]
+    graded = protocol.labelled(manifest)
+    return _test(manifest, graded, graded, {recipe.line: recipe}, run, protocol)[recipe.line]
 
 
 def compare(
     manifest: Manifest, recipes: Mapping[str, Recipe], run: Run, protocol: Protocol = _STANDARD
 ) -> dict[str, Study]:
-    """Each recipe on the same folds, of the images that all of them can use."""
-    graded = Labelled.of(manifest, protocol.grade_column)
-    protocol = protocol.checked(manifest, graded)
-    planner = Planner(protocol, graded)
+    """Rows marked `test` are left out: a recipe chosen on them could no longer be tested on them."""
+    graded = protocol.labelled(manifest)
+    return _test(manifest, graded, graded.for_training(), recipes, run, protocol)
+
+
+def _test(
+    manifest: Manifest,
+    graded: Labelled,
+    used: Labelled,
+    recipes: Mapping[str, Recipe],
+    run: Run,
+    protocol: Protocol,
+) -> dict[str, Study]:
+    """Each recipe on the same folds, of those `used` images that all of them can describe."""
+    protocol = protocol.checked(manifest, used)
+    planner = Planner(protocol, used)
     first, *others = recipes.values()
-    labelled = graded.for_recipe(first)
-    if any(graded.for_recipe(recipe).grades != labelled.grades for recipe in others):
+    labelled = used.for_recipe(first)
+    if any(used.for_recipe(recipe).grades != labelled.grades for recipe in others):
         raise UsageError(
             "these recipes learn different classes, so their scores cannot be compared. Use eval."
         )
@@ -61,6 +85,7 @@ def compare(
         cohorts = _common_cohorts(labelled, list(recipes.values()), run)
     if not protocol.independent_images:
         require_identities(cohorts[0].images, cohorts[0].identities)
+    cohorts[0].warn_of_odd_images()
     plan = planner.plan(cohorts, list(recipes.values()))
     return {
         name: _measured(cross_validate(recipe, cohort, plan, run), plan, manifest, graded, protocol, run)
@@ -74,12 +99,12 @@ def evaluate_saved(
     """`path` is the model's file, beside which lies the table of its training patients."""
     if unsuited := protocol.designs() + ["--learning-curve"] * protocol.learning_curve:
         raise UsageError(f"--model tests a model as it is; leave out {unsuited[0]}.")
-    graded = Labelled.of(manifest, protocol.grade_column)
+    graded = protocol.labelled(manifest)
     protocol = protocol.checked(manifest, graded)
     marked = [split == "test" for split in splits(graded.rows)]
     tested = graded.only(marked) if any(marked) else graded
     with _each_warning_once():
-        check_patients(tested, 0, run, independent=protocol.independent_images)
+        check_patients(tested, 0, run, independent=protocol.independent_images, a_cohort=False)
         outcome = evaluate_model(model, path, tested, run)
     if not protocol.independent_images:
         require_identities(outcome.cohort.images, outcome.cohort.identities)
@@ -123,7 +148,9 @@ def _measured(
     readers_apply = column in ("grade", "label") or is_reader_column(column)
     readers_apply &= graded.for_recipe(outcome.recipe).grades.values == graded.grades.values
     summary |= {
-        "n_rows": len(graded.rows) + graded.unlabelled,
+        "n_rows": len(graded.rows) + graded.unlabelled + len(graded.excluded),
+        "n_excluded": len(graded.excluded),
+        "excluded": dict(Counter(row.exclusion for row in graded.excluded).most_common()),
         "n_unlabelled": graded.unlabelled,
         "n_untested": len(graded.rows) - summary["n_images"] - summary["n_skipped"],
         "synthetic": any(image.row.get("synthetic").lower() == "yes" for image in cohort.images),

@@ -50,7 +50,7 @@ def is_rounded_id(text: str, original: str = "") -> bool:
     if not (folded.isdecimal() and whole.isdecimal()) or len(whole) < _LONG_ID or folded == whole:
         return False
     lost_digits = len(folded) - len(folded.rstrip("0"))
-    return abs(int(folded) - int(whole)) < 10**lost_digits
+    return bool(abs(int(folded) - int(whole)) < 10**lost_digits)
 
 
 def may_be_one_site(first: str, second: str) -> bool:

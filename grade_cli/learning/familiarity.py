@@ -1,6 +1,7 @@
 """Whether an image is like the training images, by the distance of its profile from the nearest of theirs."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from grade_cli.learning.folds import assign_folds
 from grade_cli.learning.training import Floats, Indices
@@ -11,11 +12,16 @@ REFERENCES = 2000  # training profiles kept, at most
 SHRINKAGE = 0.3  # of the covariance towards a sphere, so that no quiet direction is magnified
 FALSE_ALARMS = 0.01  # the share of images like the training ones that may be declined
 _NORMAL_QUANTILE = 2.33  # of 1 - FALSE_ALARMS
+FEW = 0.05  # of the training images; more than this that resemble each other are not odd
+_FAR_DEVIATIONS, _LEAST_FAR = 3.5, 1.5  # past the median, in the logarithm of a squared distance
+_BLOCK = 2000  # images compared at once
 
 
 def fit_familiarity(profiles: Floats, labels: Indices, groups: Indices, seed: int) -> Arrays:
-    """Sets the limit from the distances of held-out patients."""
-    fold_of = assign_folds(labels, groups, 5, seed)
+    """Sets the limit from the distances of held-out patients. Odd images have no say in it."""
+    usual = ~odd_images(profiles, labels, groups)
+    profiles, labels, groups = profiles[usual], labels[usual], groups[usual]
+    fold_of = assign_folds(labels, groups, 5, seed, keep=0)
     distances = np.empty(len(labels))
     for fold in range(fold_of.max() + 1):
         distances[fold_of == fold] = _log_distances(
@@ -23,10 +29,29 @@ def fit_familiarity(profiles: Floats, labels: Indices, groups: Indices, seed: in
         )
     # The grade that varies most sets the limit, or a rare grade would be declined for being rare.
     limits = [np.quantile(distances, 1 - FALSE_ALARMS)]
-    for label in np.unique(labels):
+    for label in np.flatnonzero(np.bincount(labels) > 1):
         own, patients = distances[labels == label], len(np.unique(groups[labels == label]))
         limits.append(own.mean() + _NORMAL_QUANTILE * own.std(ddof=1) * np.sqrt(1 + 1 / patients))
-    return _references(profiles) | {"limit": np.array([max(limits)])}
+    return _references(profiles) | {"limit": np.array([min(max(limits), _far(distances))])}
+
+
+def odd_images(profiles: Floats, labels: Indices, groups: Indices) -> NDArray[np.bool_]:
+    """Those that are far from all but a few other patients' images, as a worksheet or another organ is."""
+    if not profiles.size or len(np.unique(groups)) < 3:
+        return np.zeros(len(labels), bool)
+    # Odd images would stretch the measure towards themselves, so it is taken from the middle ones.
+    middle = np.argsort(((profiles - np.median(profiles, axis=0)) ** 2).sum(axis=1))[: len(profiles) * 3 // 4]
+    points = profiles @ _references(profiles[middle])["whitening"]
+    others = np.s_[:: -(-len(points) // REFERENCES)]
+    rank = min(max(5, int(FEW * len(points[others]))), len(points) // 3)
+    distances = np.empty(len(points))
+    for block in (np.s_[start : start + _BLOCK] for start in range(0, len(points), _BLOCK)):
+        squared = _squared_distances(points[block], points[others])
+        squared = np.where(groups[block, None] == groups[others], squared.max(axis=1, keepdims=True), squared)
+        distances[block] = np.log(np.maximum(np.partition(squared, rank)[:, rank], 1e-9))
+    odd = distances > _far(distances)
+    is_the_grades_look = np.bincount(labels, odd) > np.bincount(labels) / 2
+    return np.asarray(odd & ~is_the_grades_look[labels])
 
 
 def is_familiar(fitted: Arrays, profile: Floats) -> bool:
@@ -42,6 +67,16 @@ def _references(profiles: Floats) -> Arrays:
 
 
 def _log_distances(fitted: Arrays, profiles: Floats) -> Floats:
-    points, references = profiles @ fitted["whitening"], fitted["references"]
-    squared = (points**2).sum(axis=1)[:, None] + (references**2).sum(axis=1) - 2 * points @ references.T
+    squared = _squared_distances(profiles @ fitted["whitening"], fitted["references"])
     return np.asarray(np.log(np.maximum(np.sort(squared)[:, :NEIGHBOURS].mean(axis=1), 1e-9)))
+
+
+def _squared_distances(points: Floats, others: Floats) -> Floats:
+    return np.asarray((points**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * points @ others.T)
+
+
+def _far(distances: Floats) -> float:
+    """From the median and the median deviation, which no few images can move."""
+    median = np.median(distances)
+    deviation = 1.48 * np.median(np.abs(distances - median))
+    return float(median + max(_FAR_DEVIATIONS * deviation, _LEAST_FAR))

@@ -1,8 +1,8 @@
 """Which recipe is in force: flags over --recipe, over the table's own column, over the default."""
 
 import shlex
+import time
 from dataclasses import dataclass
-from pathlib import Path
 
 from grade_cli.errors import UsageError
 from grade_cli.inputs.manifest import Manifest, Row
@@ -26,10 +26,8 @@ class Choice:
         """`command` is the command line as typed, for the message that shows how to go on."""
         stated = read_spec(self.recipe) if self.recipe else _travelling(manifest)
         recipe = build((stated or Spec()).overridden(self.flags))
-        if not self.recipe and manifest.file and stage not in ("check", "extract"):
-            last = cache.get_record(_file_key(manifest.file))
-            if last and last["column"] == sorted(_lines(manifest)):  # or the table was written anew since
-                self._refuse_quiet_default(last, stage, recipe, command)
+        if not self.recipe and stage not in ("check", "extract") and (last := _last_choice(manifest, cache)):
+            self._refuse_quiet_default(last, stage, recipe, command)
         return recipe if stage == "check" else recipe.ready()
 
     def _refuse_quiet_default(self, last: dict[str, str], stage: str, recipe: Recipe, command: str) -> None:
@@ -49,23 +47,23 @@ class Choice:
 
 
 def remember(manifest: Manifest, stage: str, recipe: Recipe, cache: Cache) -> None:
-    """For this manifest or, if it came down a pipe, for the one that its rows were last read from."""
-
-    def keep(key: str, record: object) -> None:
-        if cache.get_record(key) != record:
-            cache.put_record(key, record)
-
-    rows_key = key_of("origin of", [row.path for row in manifest.rows])
-    if manifest.file:
-        origin = {"key": _file_key(manifest.file), "column": sorted(_lines(manifest))}
-        keep(rows_key, origin)
-    elif not (_lines(manifest) and (origin := cache.get_record(rows_key))):
-        return
-    keep(str(origin["key"]), {"stage": stage, "recipe": recipe.line, "column": origin["column"]})
+    choice = {"stage": stage, "recipe": recipe.line, "column": sorted(_lines(manifest)), "at": time.time()}
+    for key in _keys(manifest):
+        cache.put_note(key, choice)
 
 
-def _file_key(path: Path) -> str:
-    return key_of("last recipe", path.resolve())
+def _last_choice(manifest: Manifest, cache: Cache) -> dict[str, str] | None:
+    """A table with a recipe column of its own is bound only by what was run on that very column."""
+    column = sorted(_lines(manifest))
+    notes = filter(None, map(cache.get_note, _keys(manifest)))
+    binding = [note for note in notes if not column or note["column"] == column]
+    return max(binding, key=lambda note: note["at"], default=None)
+
+
+def _keys(manifest: Manifest) -> list[str]:
+    """A study is known by its images, which survive a pipe, and by its file, which survives new rows."""
+    images = key_of("last recipe", sorted({str(row.path) for row in manifest.rows}))
+    return [images, key_of("last recipe", manifest.file.resolve())] if manifest.file else [images]
 
 
 def _lines(manifest: Manifest) -> dict[str, Row]:

@@ -8,6 +8,7 @@ from grade_cli.inputs.manifest import read_manifest
 from grade_cli.pipeline.parts import part_name
 from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.run import Run
+from grade_cli.storage.overwriting import refusal
 
 EXPORTS = "synthetic_exports"
 _WRITERS = {"ultrasound": "demo_placenta:write_placentas", "oct": "demo_oct:write_oct"}
@@ -21,7 +22,7 @@ def refuse_real_work(manifest: Path, *others: Path) -> None:
     elif not any(path.exists() for path in others):
         return
     present = next(path for path in (manifest, *others) if path.exists())
-    raise UsageError(f"{present} is not the demo's, and would be overwritten. Choose another folder with -o.")
+    raise refusal(present, "it is not the demo's")
 
 
 def write_study(manifest: Path, patients: int, recipe: Recipe, run: Run) -> None:

@@ -24,7 +24,7 @@ from grade_cli.pipeline.run import Run
 from grade_cli.pipeline.source import Facts, Source
 from grade_cli.storage.cache import Arrays, Cache, code_digest, file_digest, key_of
 
-Status = Literal["ok", "ungradable", "error"]  # from best to worst
+Status = Literal["ok", "ungradable", "error", "excluded"]  # from best to worst
 STATUSES: tuple[Status, ...] = get_args(Status)
 MIN_DESCRIPTORS = 10
 
@@ -40,6 +40,10 @@ class Described:
     keys: tuple[str, ...] = ()  # of each channel's description in the cache
     counts: tuple[int, ...] = ()  # of each channel's descriptors
     profile: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+
+    @classmethod
+    def excluded(cls, row: Row) -> "Described":
+        return cls(row, "excluded", row.exclusion)
 
     @property
     def content_order(self) -> tuple[str, str, float]:
@@ -88,6 +92,8 @@ class Describer:
 
     def describe(self, row: Row, source: Source | None = None) -> Described:
         """Never raises for a fault of the row: that becomes its status."""
+        if row.exclusion:
+            return Described.excluded(row)
         done = Described(row)
         source = source or self.source(row)
         try:
@@ -130,12 +136,12 @@ class Describer:
     def _require_likeness(self, row: Row, facts: Facts) -> None:
         if self.resample and facts.pixel_mm is None:
             raise RowError(
-                "the model was trained at a fixed scale, and this image's pixel spacing is unknown; "
+                "the model works at a fixed scale, and this image's pixel spacing is unknown; "
                 "give it in a pixel_mm column, or train with --set pixel_mm=0"
             )
         if self.use_masks and row.mask is None:
             raise RowError(
-                "the model was trained on masked regions, and this row has no mask; "
+                "the model works on masked regions, and this row has no mask; "
                 "give one in a mask column, or train without that column"
             )
 

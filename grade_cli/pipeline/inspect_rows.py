@@ -39,7 +39,9 @@ def inspect_rows(
     def inspect(row: Row) -> Inspected:
         source = describer.source(row)
         image = describer.describe(row, source)
-        mask_file = _save_mask(image, source, masks) if masks and image.status != "error" else None
+        mask_file = (
+            _save_mask(image, source, masks) if masks and image.status in ("ok", "ungradable") else None
+        )
         if draw and image.status == "ok":
             with suppress(Ungradable):  # with masking off, a picture may have no tissue that is fit to show
                 return Inspected(image, mask_file, draw(source))

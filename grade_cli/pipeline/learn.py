@@ -47,7 +47,7 @@ def fit(recipe: Recipe, cohort: Cohort, chosen: Indices, run: Run) -> Fitted:
             cohort.classes,
             cohort.ordered,
             cohort.labels[chosen],
-            _renumbered(cohort.groups[chosen]),
+            _renumbered(cohort.patients[chosen]),
             lambda image: encode(recipe, codebooks, cohort.describer.load_all(images[image])),
             recipe.seed,
             map_threads,
@@ -67,7 +67,7 @@ def fit(recipe: Recipe, cohort: Cohort, chosen: Indices, run: Run) -> Fitted:
 def fit_key(recipe: Recipe, cohort: Cohort, chosen: Indices) -> str:
     """Covers all that `fit` depends on."""
     keys = [cohort.images[index].keys for index in chosen]
-    labels, groups = cohort.labels[chosen].tolist(), _renumbered(cohort.groups[chosen]).tolist()
+    labels, groups = cohort.labels[chosen].tolist(), _renumbered(cohort.patients[chosen]).tolist()
     parts = [recipe.learner, *(channel.method for channel in recipe.channels)]
     code = code_version(Training, Fitted, *map(type, parts))
     libraries = [installed(module) for module in ("scipy", "sklearn", "torch")]

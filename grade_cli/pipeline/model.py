@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,12 @@ from grade_cli.pipeline.describe import Describer
 from grade_cli.pipeline.fitted import Fitted
 from grade_cli.pipeline.recipe import Recipe, build
 from grade_cli.pipeline.spec import from_table
+from grade_cli.pipeline.trained_on import TrainedOn
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import Arrays, Cache
 
-FORMAT = 1
+FORMAT = 2
 _METADATA = "grade-cli"
-_DIGEST_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ class Model:
     masked: bool  # every training image was narrowed by a mask
     images: tuple[int, ...]  # trained on, for each class
     patients: int
-    seen: frozenset[str]  # digests of the training pixels and study UIDs
+    trained_on: TrainedOn
     written_by: str = __version__
+    format: int = FORMAT
 
     @property
     def recipe(self) -> Recipe:
@@ -50,7 +52,7 @@ class Model:
 
     def summary(self) -> dict[str, Any]:
         return {
-            "format": FORMAT,
+            "format": self.format,
             "written_by": self.written_by,
             "recipe": self.recipe.line,
             "settings": self.recipe.table(),
@@ -63,15 +65,12 @@ class Model:
         }
 
 
-def study_digest(uid: str) -> str:
-    return hashlib.sha256(uid.encode()).hexdigest()[: 2 * _DIGEST_BYTES]
-
-
 def save_model(model: Model, path: Path) -> None:
-    seen = np.frombuffer(bytes.fromhex("".join(sorted(model.seen))), np.uint8).reshape(-1, _DIGEST_BYTES)
+    trained_on = model.trained_on
     arrays = {name: np.asarray(each, order="C") for name, each in model.fitted.arrays().items()}
-    arrays["seen"] = seen
-    summary = model.summary()
+    arrays["seen"] = _byte_rows(sorted(map(bytes.fromhex, trained_on.digests)))
+    arrays["fingerprints"] = _byte_rows(trained_on.fingerprints)
+    summary = model.summary() | {"format": FORMAT, "cohort_table": trained_on.table_digest}
     metadata = json.dumps(summary | {"checksum": _checksum(summary, arrays)})
     with replacing(path) as file:
         file.write(safetensors.numpy.save(arrays, {_METADATA: metadata}))
@@ -98,8 +97,13 @@ def load_model(path: Path, backbone: str | None = None) -> Model:
             summary["masked"],
             tuple(summary["images"]),
             summary["patients"],
-            frozenset(digest.tobytes().hex() for digest in arrays["seen"]),
+            TrainedOn(
+                frozenset(digest.tobytes().hex() for digest in arrays["seen"]),
+                tuple(each.tobytes() for each in arrays.get("fingerprints", ())),
+                summary.get("cohort_table", ""),
+            ),
             summary["written_by"],
+            summary["format"],
         )
     except UsageError as error:
         raise UsageError(f"{path} needs a newer grade-cli: {error} Upgrade, or train it again.") from error
@@ -113,6 +117,10 @@ def load_model(path: Path, backbone: str | None = None) -> Model:
         moved = build(from_table(summary["settings"]).overridden({"backbone": backbone}), line=recipe.line)
         return replace(model, fitted=replace(model.fitted, recipe=moved))
     return model
+
+
+def _byte_rows(rows: Sequence[bytes]) -> NDArray[np.uint8]:
+    return np.array([np.frombuffer(row, np.uint8) for row in rows], np.uint8)
 
 
 def _checksum(summary: dict[str, Any], arrays: Arrays) -> str:

@@ -4,18 +4,34 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import combinations
 
-import numpy as np
-
-from grade_cli.inputs.cells import fold, id_key, is_missing, may_be_one_site
+from grade_cli.errors import UsageError
+from grade_cli.inputs.cells import fold, id_key, is_missing, is_rounded_id
+from grade_cli.inputs.manifest import Row
 from grade_cli.learning.training import Indices
+from grade_cli.pipeline.copies import connected, same_picture
 from grade_cli.pipeline.describe import Described
-from grade_cli.pipeline.messages import log, name_rows
+from grade_cli.pipeline.messages import in_order, log, name_rows
 
-MAX_VISITS = 20  # a scanner's id with more studies than this is an anonymiser's, not a patient's
-_PLACEHOLDER = re.compile(r"(anon(ymi[sz]ed|ymous)?|unknown|none|no ?id|removed|[-?_x*. ]*)")
+MAX_STUDIES = 20  # an id with more may be an anonymiser's
+_NOBODY = re.compile(r"(anon(ymi[sz]ed|ymous)?|unknown|none|no ?id|removed|[-?_x*. ]*)")
+_ROUNDED = "A spreadsheet has rounded long ids, as to 1.99104E+11, in"
+
+
+@dataclass(frozen=True)
+class IdRules:
+    """What the user has declared of ids that could mean two things."""
+
+    group_by: str | None = None  # an id with very many studies is one "patient", or gives way to the "study"
+    patient_ids: str | None = None  # an id at several sites is one woman, "shared", or several, "per-site"
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("group_by", ("study", "patient")), ("patient_ids", ("shared", "per-site"))):
+            if getattr(self, name) not in (None, *allowed):
+                raise UsageError(f"{name}={getattr(self, name)} is not allowed; give {' or '.join(allowed)}.")
+
+
+UNDECLARED = IdRules()
 
 
 @dataclass(frozen=True)
@@ -25,138 +41,153 @@ class Identity:
     patient: str
     study: str
     site: str
+    scanned_as: str = ""  # the header's id and site, which outlast any edit of the manifest
+    site_counts: bool = False  # the same id at another site is someone else
 
     @property
     def known(self) -> bool:
         return bool(self.patient or self.study)
 
+    @property
+    def person(self) -> tuple[str, str]:
+        return fold(self.patient), self.site if self.site_counts else ""
+
 
 def names_someone(text: str) -> bool:
-    return not (is_missing(text) or _PLACEHOLDER.fullmatch(fold(text)))
+    return not (is_missing(text) or _NOBODY.fullmatch(fold(text)))
 
 
-def identify(images: Sequence[Described], *, a_cohort: bool = True) -> list[Identity]:
-    """From the manifest, else from the DICOM header, leaving out ids that many people share.
+def identify(images: Sequence[Described], rules: IdRules, *, a_cohort: bool = True) -> list[Identity]:
+    """Raises UsageError for an id that could mean two things, unless `rules` say which.
 
-    One id for all of `a_cohort` is an anonymiser's, whereas new images may well be one woman's.
+    One id for all of `a_cohort` is in doubt, whereas new images may well be one woman's.
     """
-    typed_for: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for image in images:
-        if image.header.patient and (typed := _typed(image, "patient")):
-            typed_for[image.header.patient, image.header.site].add(typed)
-    stated = [_stated(image, typed_for[image.header.patient, image.header.site]) for image in images]
-    studies: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for each in stated:
-        studies[each.site, each.patient].add(each.study)
-    only_one_id = a_cohort and len({each.patient for each in stated}) == 1
+    rows, identities = [image.row for image in images], stated(images)
+    return _settle_sites(rows, _settle_crowded(rows, identities, rules, a_cohort), rules)
 
-    def is_shared(image: Described, who: Identity) -> bool:
-        visits = len(studies[who.site, who.patient])
-        from_scanner = who.patient == fold(image.header.patient)
-        too_many = visits > 1 if only_one_id else visits > MAX_VISITS and from_scanner
-        return bool(who.patient) and (too_many or not names_someone(who.patient))
 
-    shared = [is_shared(*pair) for pair in zip(images, stated, strict=True)]
-    if any(shared):
-        rows = [image.row for image, flagged in zip(images, shared, strict=True) if flagged]
-        log.warning(
-            f"The patient id of {name_rows(rows)} looks like an anonymiser's, so they are grouped by study. "
-            "If a patient has several studies, give real ids in the patient column."
-        )
+def stated(images: Sequence[Described]) -> list[Identity]:
+    """From the manifest, else from the DICOM header."""
+    _report_rounding(images)
+    identities = list(map(_stated, images))
+    # A header's id under which the user has typed several others is an anonymiser's.
+    typed_under: dict[str, set[str]] = defaultdict(set)
+    for image, who in zip(images, identities, strict=True):
+        if who.patient != image.header.patient:
+            typed_under[who.scanned_as].add(id_key(who.patient))
     return [
-        replace(each, patient="") if flagged else each for each, flagged in zip(stated, shared, strict=True)
+        replace(who, scanned_as="") if len(typed_under[who.scanned_as]) > 1 else who for who in identities
     ]
 
 
+def _stated(image: Described) -> Identity:
+    header = image.header
+    in_header = header.patient if names_someone(header.patient) else ""
+    patient, site = _typed(image, "patient"), _typed(image, "site")
+    if not names_someone(patient) or id_key(patient) == id_key(in_header):  # a spreadsheet drops zeros
+        patient = in_header
+    return Identity(
+        patient,
+        _typed(image, "study") or header.study,
+        # An id of the user's own making holds across hospitals, unless she typed the hospital too.
+        fold(site or (header.site if patient == in_header else "")),
+        in_header and f"{fold(in_header)} at {fold(header.site or site)}",
+    )
+
+
 def _typed(image: Described, column: str) -> str:
-    return "" if is_missing(cell := image.row.get(column)) else cell
+    return "" if is_missing(cell := image.row.get(column)) or is_rounded(image, column) else cell
 
 
-def _stated(image: Described, typed_elsewhere: set[str]) -> Identity:
-    """`typed_elsewhere` is what other rows call the patient of this header."""
-    header, patient = image.header, _typed(image, "patient")
-    if not patient and len(typed_elsewhere) == 1 and names_someone(header.patient):
-        (patient,) = typed_elsewhere
-    # An id that the user typed is theirs across hospitals, unless they typed the hospital too.
-    site = _typed(image, "site") or ("" if patient else header.site)
-    if not patient or id_key(patient) == id_key(header.patient):  # a spreadsheet drops leading zeros
-        patient = header.patient
-    return Identity(fold(patient), _typed(image, "study") or header.study, fold(site))
+def is_rounded(image: Described, column: str) -> bool:
+    return is_rounded_id(image.row.get(column), getattr(image.header, column, ""))
 
 
-def reused_ids(identities: Iterable[Identity]) -> set[str]:
-    """The ids that stand for a different person at each site that has them.
+def _report_rounding(images: Sequence[Described]) -> None:
+    for column in ("patient", "study"):
+        rounded = [image for image in images if is_rounded(image, column)]
+        if lost := [image.row for image in rounded if not getattr(image.header, column)]:
+            raise UsageError(
+                f"{_ROUNDED} the {column} column of {name_rows(in_order(lost))}, so different people may "
+                "look alike. Restore them, and format that column as text."
+            )
+        if rounded:
+            rows = name_rows(in_order(image.row for image in rounded))
+            log.warning(f"{_ROUNDED} the {column} column of {rows}. The DICOM headers' own are used.")
 
-    Hospitals that each count from 1 share most of their ids. A few in common are more likely referrals,
-    and two sites with nearly one name are more likely one hospital.
-    """
-    ids_at: dict[str, set[str]] = defaultdict(set)
-    sites_of: dict[str, set[str]] = defaultdict(set)
+
+def _settle_crowded(
+    rows: Sequence[Row], identities: list[Identity], rules: IdRules, a_cohort: bool
+) -> list[Identity]:
+    if rules.group_by == "patient":
+        return identities
+    studies: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for who in identities:
+        studies[fold(who.patient), who.site].add(who.study)
+    most = 1 if a_cohort and len({patient for patient, _ in studies}) == 1 else MAX_STUDIES
+    crowded = [bool(who.patient) and len(studies[fold(who.patient), who.site]) > most for who in identities]
+    if any(crowded) and rules.group_by is None:
+        named = name_rows(in_order(row for row, flag in zip(rows, crowded, strict=True) if flag))
+        doubt = "is the only one" if most == 1 else f"has over {MAX_STUDIES} studies"
+        raise UsageError(
+            f"the patient id of {named} {doubt}. If an anonymiser gave it to several women, type their real "
+            "ids, or pass --group-by study. If it is one woman's, pass --group-by patient."
+        )
+    return [
+        replace(who, patient="", scanned_as="") if flag else who
+        for who, flag in zip(identities, crowded, strict=True)
+    ]
+
+
+def _settle_sites(rows: Sequence[Row], identities: list[Identity], rules: IdRules) -> list[Identity]:
+    if rules.patient_ids == "shared":
+        return identities
+    sites: dict[str, set[str]] = defaultdict(set)
+    for who in identities:
+        if who.patient and who.site:
+            sites[id_key(who.patient)].add(who.site)
+    recurs = [len(sites[id_key(who.patient)]) > 1 for who in identities]
+    doubtful = [
+        row
+        for row, who, flag in zip(rows, identities, recurs, strict=True)
+        if flag and not (rules.patient_ids and who.site)
+    ]
+    if doubtful and rules.patient_ids:
+        raise UsageError(
+            f"--patient-ids per-site needs the site of {name_rows(in_order(doubtful))}. Fill it in."
+        )
+    if doubtful:
+        raise id_at_two_sites(doubtful)
+    return [replace(who, site_counts=flag) for who, flag in zip(identities, recurs, strict=True)]
+
+
+def id_at_two_sites(rows: Iterable[Row]) -> UsageError:
+    return UsageError(
+        f"the patient ids of {name_rows(in_order(rows))} occur at more than one site. If an id means the "
+        "same woman everywhere, pass --patient-ids shared. If each site numbers its own patients, pass "
+        "--patient-ids per-site."
+    )
+
+
+def group(images: Sequence[Described], identities: Sequence[Identity]) -> Indices:
+    """A number for each set of images joined by patient, study, file or picture, in order of appearance."""
+    # A typed study such as "1" or "visit 2" recurs from patient to patient, and joins nobody.
+    people_of: dict[str, set[Hashable]] = defaultdict(set)
     for who in identities:
         if who.patient:
-            ids_at[who.site].add(who.patient)
-            sites_of[who.patient].add(who.site)
+            people_of[who.study].add(who.person)
 
-    @cache
-    def count_alike(first: str, second: str) -> bool:
-        fewer = min(len(ids_at[first]), len(ids_at[second]))
-        return not may_be_one_site(first, second) and len(ids_at[first] & ids_at[second]) >= max(fewer / 2, 3)
+    def own_links(image: Described, who: Identity) -> list[Hashable]:
+        return [
+            image.file_digest,
+            image.header.study and ("uid", image.header.study),
+            who.scanned_as and ("header", who.scanned_as),
+            who.patient and ("patient", id_key(who.patient), who.site_counts and who.site),
+            who.study and not (who.patient and len(people_of[who.study]) > 1) and ("study", who.study),
+        ]
 
-    return {
-        patient
-        for patient, sites in sites_of.items()
-        if len(sites) > 1 and all(count_alike(*pair) for pair in combinations(sorted(sites), 2))
-    }
-
-
-def warn_of_reuse(count: int) -> None:
-    if count:
-        log.warning(
-            f"{count} patient ids occur at more than one site, and are taken for different people. "
-            "If two sites are one hospital, give them one name."
-        )
-
-
-def group(images: Sequence[Described], identities: Sequence[Identity], *, cautious: bool) -> Indices:
-    """A number for each set of images joined by patient, study, file or pixels, in order of appearance.
-
-    `cautious` also joins those who may be one person. That costs folds nothing, and can never leak.
-    """
-    reused = set() if cautious else reused_ids(identities)
-    # A typed study such as "1" or "visit 2" recurs from patient to patient, and joins nobody.
-    patients_of: dict[str, set[str]] = defaultdict(set)
-    for each in identities:
-        patients_of[each.study] |= {each.patient} - {""}
-
-    def links(image: Described, who: Identity) -> Iterable[Hashable]:
-        assert image.facts is not None
-        yield from (image.file_digest, image.facts.pixel_digest, image.facts.tissue_digest)
-        if image.header.study:
-            yield "uid", image.header.study
-        if who.patient:
-            yield (
-                "patient",
-                id_key(who.patient) if cautious else who.patient,
-                who.patient in reused and who.site,
-            )
-        if who.study and not (who.patient and len(patients_of[who.study]) > 1):
-            yield "study", who.study, not cautious and who.site
-
-    return _connected([list(links(*pair)) for pair in zip(images, identities, strict=True)])
-
-
-def _connected(links: list[list[Hashable]]) -> Indices:
-    parent = list(range(len(links)))
-
-    def root(item: int) -> int:
-        while parent[item] != item:
-            parent[item] = parent[parent[item]]
-            item = parent[item]
-        return item
-
-    first_with: dict[Hashable, int] = {}
-    for item, own in enumerate(links):
-        for link in filter(None, own):
-            low, high = sorted((root(item), root(first_with.setdefault(link, item))))
-            parent[high] = low
-    return np.unique([root(item) for item in range(len(links))], return_inverse=True)[1]
+    links = [own_links(*pair) for pair in zip(images, identities, strict=True)]
+    read = {index: image.facts for index, image in enumerate(images) if image.facts}
+    for index, picture in zip(read, same_picture(list(read.values())).tolist(), strict=True):
+        links[index].append(("picture", picture))
+    return connected(links)

@@ -46,7 +46,7 @@ class Atlas:
         examples = [
             Example(image, grade)
             for image, grade in zip(described, labelled.grades.values, strict=True)
-            if image.status == "ok" and image.facts and image.facts.tissue_digest in model.seen
+            if image.status == "ok" and image.facts and image.facts.pixel_digest in model.trained_on.digests
         ]
         if failed := [image for image in described if image.status == "error"]:
             rows = name_rows([image.row for image in failed])

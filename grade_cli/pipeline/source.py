@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grade_cli.errors import RowError, Ungradable
+from grade_cli.features.fingerprint import fingerprint
 from grade_cli.features.tissue import Tissue
 from grade_cli.features.view import Modality, View
 from grade_cli.inputs.files import read_header
@@ -37,6 +38,7 @@ class Facts:
     frame: int = 1  # the one that was read
     refusal: str = ""  # why there is no tissue; the fields below are then empty
     tissue_digest: str = ""  # the same for copies that differ only in their burned-in text
+    fingerprint: str = ""  # in hex; nearly the same for copies that were compressed or resized
     region_digest: str = ""  # of the user's mask
     tissue_fraction: float = 0.0
     outline: list[int] = field(default_factory=list)  # the field, shrunk to OUTLINE_SIDE squared
@@ -138,6 +140,7 @@ class Source:
         return replace(
             facts,
             tissue_digest=array_digest(self.tissue.grey),
+            fingerprint=fingerprint(self.tissue).hex(),
             region_digest="" if self.region is None else array_digest(self.region),
             tissue_fraction=float(fraction),
             outline=list(outline.tobytes()) if self.modality.outline_is_shortcut else [],

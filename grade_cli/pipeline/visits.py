@@ -1,14 +1,14 @@
-"""One answer from the several views that share a value, such as a study."""
+"""One answer from the several views that share some values, such as a patient and a date."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from grade_cli.errors import RowError
-from grade_cli.inputs.cells import is_missing
+from grade_cli.inputs.cells import fold, is_missing
+from grade_cli.inputs.dates import readings
 from grade_cli.learning.training import Floats
 from grade_cli.pipeline.describe import STATUSES, Described
-from grade_cli.pipeline.patients import identify, reused_ids
+from grade_cli.pipeline.patients import Identity, IdRules, identify, is_rounded, stated
 from grade_cli.pipeline.predict import Prediction, pooled
 
 IN_HEADERS = ("study", "patient", "site", "scanner", "date")  # known even where a table has no such column
@@ -16,7 +16,7 @@ IN_HEADERS = ("study", "patient", "site", "scanner", "date")  # known even where
 
 @dataclass(frozen=True)
 class Visit:
-    value: str
+    values: dict[str, str]  # of the columns that make it one visit
     views: list[Prediction]
 
     @property
@@ -34,25 +34,45 @@ class Visit:
 
     def shared_cells(self) -> dict[str, str]:
         first, *others = (view.image.row.cells for view in self.views)
-        return {name: cell for name, cell in first.items() if all(other[name] == cell for other in others)}
+        return {
+            name: cell for name, cell in first.items() if all(other.get(name) == cell for other in others)
+        }
 
 
-def gather_visits(predictions: Iterable[Prediction], column: str) -> list[Visit]:
-    """In order of appearance. A row without a value is an error, and stands alone."""
-    predictions = list(predictions)
-    images = [prediction.image for prediction in predictions]
-    people = identify(images, a_cohort=False) if column in ("patient", "study") else []
-    reused = reused_ids(people)
-    visits: dict[object, Visit] = {}
-    for prediction, who in zip_longest(predictions, people):
-        image = prediction.image
-        typed = "" if is_missing(image.row.get(column)) else image.row.get(column)
-        value = typed or (getattr(image.header, column) if column in IN_HEADERS else "")
-        key: object = value
-        if who:  # a typed study such as "1" recurs from patient to patient, as an id may from site to site
-            site = who.site if who.patient in reused or not who.patient else ""
-            key = getattr(who, column) and (who.patient, site, getattr(who, column))
-        if not key and image.status != "error":
-            prediction = Prediction(image.failed(RowError(f"its {column} is unknown; fill in that column")))
-        visits.setdefault(key or (image.row.where,), Visit(value, [])).views.append(prediction)
+def gather_visits(predictions: Iterable[Prediction], columns: Sequence[str], rules: IdRules) -> list[Visit]:
+    """In order of appearance. A row that lacks a value is an error, and stands alone."""
+    views = [each for each in predictions if each.image.status != "excluded"]
+    images = [view.image for view in views]
+    if "patient" in columns:
+        people = identify(images, rules, a_cohort=False)
+    else:
+        people = stated(images) if "study" in columns else [Identity("", "", "")] * len(images)
+    visits: dict[Hashable, Visit] = {}
+    for view, image, who in zip(views, images, people, strict=True):
+        values = {column: _value(image, column) for column in columns}
+        keys = {column: _key(image, who, column) for column in columns}
+        if (unknown := [column for column, key in keys.items() if not key]) and image.status != "error":
+            view = Prediction(image.failed(RowError(f"its {unknown[0]} is unknown; fill in that column")))
+        key = image.row.where if unknown else tuple(keys.values())
+        visits.setdefault(key, Visit(values, [])).views.append(view)
     return list(visits.values())
+
+
+def _value(image: Described, column: str) -> str:
+    typed = image.row.get(column)
+    if column in IN_HEADERS and (is_missing(typed) or is_rounded(image, column)):
+        return str(getattr(image.header, column))
+    return "" if is_missing(typed) else typed
+
+
+def _key(image: Described, who: Identity, column: str) -> Hashable:
+    """Equal for two spellings of one value, and empty if it is unknown."""
+    value = _value(image, column)
+    if column == "patient":
+        return who.patient and who.person
+    if column == "study" and value != image.header.study:
+        return value and (fold(who.patient), who.site, value)  # a typed "1" recurs from patient to patient
+    if column == "date":  # a spreadsheet respells the dates that it saves, and `scan` then adds its own
+        dates = set(readings(value).values())
+        return image.header.date if image.header.date in dates else dates.pop() if len(dates) == 1 else value
+    return fold(value)

@@ -45,6 +45,7 @@ class Chart:
     def render(self, kind: str, *, synthetic: bool) -> bytes:
         """`kind` is svg or pdf. A figure leaves its page, so it says itself that it is synthetic."""
         file = io.BytesIO()
+        metadata = {"Creator": "grade-cli figure", "Date" if kind == "svg" else "CreationDate": None}
         with matplotlib.rc_context(), warnings.catch_warnings():
             matplotlib.rcdefaults()  # the user's own settings might send text through TeX
             matplotlib.rcParams.update(_STYLE)
@@ -54,7 +55,7 @@ class Chart:
             self.draw(axes)
             if synthetic:
                 axes.set_title("synthetic images", loc="right", fontsize=7, color="#8a5a00")
-            figure.savefig(file, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None})
+            figure.savefig(file, format=kind, metadata=metadata)
         return file.getvalue()
 
 

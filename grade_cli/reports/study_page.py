@@ -1,14 +1,14 @@
 """The page of `eval`, `compare` and `demo`. It gets mailed, so it names no patient or file unless asked."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from grade_cli.errors import GradeError, UsageError
+from grade_cli.errors import GradeError
 from grade_cli.evaluation.columns import read_levels
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.study import Study, summarise_comparison
@@ -20,11 +20,13 @@ from grade_cli.reports import tables
 from grade_cli.reports.contact_sheet import colour_thumbnail
 from grade_cli.reports.page import write_page
 from grade_cli.reports.tables import Summary, Table
+from grade_cli.reports.withholding import shown_value, without_identifiers
 from grade_cli.storage.atomic import replacing
 
 MISGRADED = 8
-DEMO_MARK = "grade-cli demo"  # the `generator` of a page that the demo may replace
-_IDENTIFIERS = ("path", "mask", "patient", "study")
+_FIGURE_NAME = re.compile(
+    r"(\d+-)?(confusion|precision-recall|roc|calibration|learning-curve|differences)\.(svg|pdf)", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,13 @@ def write_study_page(
     write_page(
         path,
         "study.html",
-        generator=DEMO_MARK if demo else "grade-cli",
+        generator="grade-cli demo" if demo else "grade-cli",
         synthetic=tables.SYNTHETIC if first.summary["synthetic"] else "",
         headline=tables.headline(first.summary),
         comparison=comparison and (tables.comparison_table(comparison), comparison_chart(comparison)),
         rows=_rows_table(first.summary),
         excluded=_excluded_table(first.outcome.cohort, identify=identify),
-        cohort=_cohort_table(first.outcome.cohort),
+        cohort=_cohort_table(first.outcome.cohort, identify=identify),
         sections=[
             {
                 "name": name,
@@ -64,7 +66,7 @@ def write_study_page(
                 "measures": list(tables.measure_tables(study.summary)),
                 "trust": list(tables.trust_tables(study.summary)),
                 "context": list(
-                    tables.context_tables(study.summary if identify else _anonymous(study.summary))
+                    tables.context_tables(study.summary if identify else without_identifiers(study.summary))
                 ),
                 "charts": study_charts(study),
                 "misgraded": _misgraded(study.outcome, run, identify=identify),
@@ -91,16 +93,9 @@ def save_figures(folder: Path, studies: Mapping[str, Study]) -> None:
                 file.write(chart.render(kind, synthetic=synthetic))
 
 
-def refuse_others_page(path: Path) -> None:
-    """The demo replaces only a page that an earlier demo wrote."""
-    if path.is_file():
-        with path.open("rb") as file:
-            if f'<meta name="generator" content="{DEMO_MARK}">'.encode() in file.read(1024):
-                return
-    if path.exists():
-        raise UsageError(
-            f"{path} is not the demo's, and would be overwritten. Choose another folder with -o."
-        )
+def earlier_figures(folder: Path) -> list[Path]:
+    """The files that `save_figures` might replace."""
+    return [path for path in sorted(folder.glob("*")) if _FIGURE_NAME.fullmatch(path.name)]
 
 
 def _without_file_names(studies: Mapping[str, Study]) -> Mapping[str, Study]:
@@ -111,23 +106,10 @@ def _without_file_names(studies: Mapping[str, Study]) -> Mapping[str, Study]:
     return short if len(short) == len(studies) else studies
 
 
-def _anonymous(summary: Summary) -> Summary:
-    """Any column may hold ids, so a value that belongs to a single patient is withheld too."""
-
-    def shown(column: str, number: int, part: dict[str, Any]) -> dict[str, Any]:
-        withheld = column in _IDENTIFIERS or part["n_patients"] == 1
-        return part | {"value": f"(withheld {number})"} if withheld else part
-
-    by = {
-        column: [shown(column, *each) for each in enumerate(parts, 1)]
-        for column, parts in summary["by"].items()
-    }
-    return {**summary, "by": by}
-
-
 def _rows_table(summary: Summary) -> Table:
     labels = {
         "n_rows": "In the manifest",
+        "n_excluded": "Marked in the exclude column",
         "n_unlabelled": "Without a grade",
         "n_skipped": "Unreadable or ungradable",
         "n_untested": "Not on the test side",
@@ -140,7 +122,7 @@ def _rows_table(summary: Summary) -> Table:
 
 def _excluded_table(cohort: Cohort, *, identify: bool) -> Table:
     by_reason: dict[str, list[Row]] = defaultdict(list)
-    for image in cohort.skipped:
+    for image in (*cohort.excluded, *cohort.skipped):
         by_reason[f"{image.status}: {image.anonymous_reason()}"].append(image.row)
     rows = [
         [reason, len(rows), ", ".join(map(_identified, rows)) if identify else name_rows(rows)]
@@ -149,13 +131,17 @@ def _excluded_table(cohort: Cohort, *, identify: bool) -> Table:
     return Table("Excluded", ["Reason", "Images", "Where"], rows)
 
 
-def _cohort_table(cohort: Cohort) -> Table:
+def _cohort_table(cohort: Cohort, *, identify: bool) -> Table:
     def cells(within: np.ndarray) -> list[str]:
         chosen = [within & (cohort.labels == label) for label in range(len(cohort.classes))]
         return [f"{each.sum()} ({len(np.unique(cohort.patients[each]))})" for each in (*chosen, within)]
 
     sites = read_levels(cohort.images, "site")
-    rows = [[name, *cells(sites.of_image == index)] for index, name in enumerate(sites.names)]
+    rows = []
+    for index, name in enumerate(sites.names):
+        within = sites.of_image == index
+        patients = len(np.unique(cohort.patients[within]))
+        rows.append([name if identify else shown_value("site", name, patients, index + 1), *cells(within)])
     return Table(
         "By grade and site",
         ["Site", *(f"Grade {name}" if cohort.ordered else name for name in cohort.classes), "All"],

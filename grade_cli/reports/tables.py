@@ -70,7 +70,12 @@ def spelt(figure: Figure, sign: str = "") -> str:
 
 def headline(summary: Summary) -> str:
     design = summary["design"]
-    left_out = {"n_skipped": "skipped", "n_unlabelled": "unlabelled", "n_untested": "not tested"}
+    left_out = {
+        "n_excluded": "excluded",
+        "n_skipped": "skipped",
+        "n_unlabelled": "unlabelled",
+        "n_untested": "not tested",
+    }
     return (
         f"{design[0].upper()}{design[1:]}: {plural(summary['n_images'], 'image')} of "
         f"{plural(summary['n_patients'], 'patient')}"

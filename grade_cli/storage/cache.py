@@ -109,6 +109,21 @@ class Cache:
     def put_record(self, key: str, record: object) -> None:
         self.put(key, {"json": np.frombuffer(json.dumps(record).encode(), np.uint8)})
 
+    def get_note(self, key: str) -> Any:
+        """What `put_note` stored, or None."""
+        try:
+            return json.loads(self._note(key).read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def put_note(self, key: str, note: object) -> None:
+        """For what cannot be computed again, such as a choice of the user's. No pruning touches it."""
+        with self._writing(), replacing(self._note(key), durable=False) as file:
+            file.write(json.dumps(note).encode())
+
+    def _note(self, key: str) -> Path:
+        return self.root.joinpath(_FOLDER, "notes", f"{key}.json")
+
     def entries(self) -> Iterator[Entry]:
         for path in (self.root / _FOLDER).glob("??/*"):
             if _OUR_FILE.fullmatch(path.name) and not path.parent.is_symlink():

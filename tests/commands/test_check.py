@@ -19,7 +19,7 @@ def test_check_finds_duplicates_leaks_and_thin_grades(cli, rows, tmp_path):
     copy = {"path": shutil.copy(rows[0]["path"], tmp_path), "grade": "2", "patient": "other"}
     rows[3]["split"] = "test"
     found = cli("check", write_table(tmp_path / "study.csv", [*rows, copy])).err
-    assert "row 2, row 38 show the same pixels, under different patients and grades" in found
+    assert "row 2, row 38 show the same picture, under different patients and grades" in found
     assert "both sides of the split, in row 4, row 5" in found
     assert "1 has only 6 patients" in found
 

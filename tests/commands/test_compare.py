@@ -5,7 +5,7 @@ from grade_cli.errors import UsageError
 from grade_cli.evaluation.study import compare
 from grade_cli.pipeline.preset import choose_recipes
 from tests.evaluation.studies import Bench
-from tests.studies import QUICK, read_table, speckle
+from tests.studies import QUICK, read_table, speckle, write_table
 
 
 def test_recipes_share_their_folds_and_score_as_in_eval(cli, manifest, tmp_path):
@@ -50,3 +50,11 @@ def test_table2_is_each_encoding_of_each_descriptor_and_flags_reach_all():
 def test_a_wrong_list_of_recipes_is_refused(preset, named, message):
     with pytest.raises(UsageError, match=message):
         choose_recipes(preset, named, {})
+
+
+def test_recipes_are_never_chosen_on_the_test_rows(cli, rows, tmp_path):
+    held = [row | {"path": "never read.png", "split": "test"} for row in rows[:12]]
+    write_table(tmp_path / "data_manifest.csv", held + rows[12:])
+    summary = cli("compare", "--recipe", "liu2009,liu2009 denoise=none", "--json").json
+    assert (summary["n_images"], summary["n_untested"]) == (24, 12)
+    assert "cross-validation" in summary["design"]

@@ -3,13 +3,13 @@ from pathlib import Path
 from grade_cli.phantoms.cohort import cohort
 from grade_cli.pipeline.demo import EXPORTS
 from grade_cli.pipeline.demo_placenta import write_manifest
-from grade_cli.reports.study_page import refuse_others_page
+from grade_cli.storage.overwriting import DEMO_PAGE, require_replaceable
 
 
 def test_the_demo_leaves_a_study_that_the_other_commands_take(cli, tmp_path):
     assert "synthetic" in cli("demo", "-o", "out", "--patients", 40).out
     assert "These images are synthetic" in (tmp_path / "out/report.html").read_text()
-    refuse_others_page(tmp_path / "out/report.html")  # so the next demo may replace it
+    require_replaceable(tmp_path / "out/report.html", DEMO_PAGE)  # so the next demo may replace it
     graded = cli("predict", "out/data_manifest.csv", "--model", "out/placenta.model").rows
     assert sum(row["predicted"] == row["grade"] for row in graded) > 0.6 * len(graded)
 
@@ -22,7 +22,7 @@ def test_the_demo_never_overwrites_real_work(cli, manifest):
 
 def test_the_demo_never_overwrites_another_page(cli, tmp_path):
     (tmp_path / "report.html").write_text("mine")
-    assert "report.html is not the demo's" in cli("demo", "-o", ".", status=2).err
+    assert "it is not the demo's report" in cli("demo", "-o", ".", status=2).err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 

@@ -5,7 +5,7 @@ import shutil
 import cv2
 import numpy as np
 
-from tests.studies import QUICK, grain_study, speckle, write_table
+from tests.studies import QUICK, grain_study, read_table, speckle, write_table
 
 
 def test_an_easy_study_scores_well_at_any_jobs(cli, manifest):
@@ -25,11 +25,6 @@ def test_a_warm_eval_imports_nothing_heavy(cli, manifest):
     assert warm.out.splitlines()[1:] == cold.out.splitlines()[1:]
     assert "numpy" in warm.err
     assert not any(name in warm.err for name in ("sklearn", "scipy", "matplotlib", "jinja2"))
-
-
-def test_no_result_overwrites_an_input_or_another(cli, manifest):
-    assert "destroy an input" in cli("eval", "--predictions", manifest, status=2).err
-    assert "its own name" in cli("eval", "--predictions", "a.csv", "--save-folds", "a.csv", status=2).err
 
 
 def test_shuffled_labels_score_at_chance(cli, tmp_path):
@@ -54,7 +49,21 @@ def test_a_label_that_only_identifies_the_patient_scores_at_chance(cli, tmp_path
     assert abs(honest.score - 0.5) < 0.2
     leaky = write_table(tmp_path / "by_image.csv", [row | {"patient": ""} for row in rows])
     assert "--independent-images" in cli("eval", leaky, "--recipe", QUICK, status=2).err
-    assert cli("eval", leaky, "--recipe", QUICK, "--independent-images", "--json").score > 0.85
+    joined = cli("eval", leaky, "--recipe", QUICK, "--independent-images", "--json")
+    assert (joined.json["n_patients"], joined.score) == (48, honest.score)
+
+
+def test_compressed_and_resized_copies_are_one_image_to_every_command(cli, rows, grain_model, tmp_path):
+    copies = []
+    for index, row in enumerate(rows[:12:2]):
+        picture = cv2.resize(cv2.imread(row["path"]), None, fx=1 + index / 10, fy=1 + index / 10)
+        cv2.imwrite(str(tmp_path / f"{index}.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 85])
+        copies.append(row | {"path": f"{index}.jpg", "patient": f"new{index}"})
+    write_table(tmp_path / "data_manifest.csv", rows + copies)
+    assert cli("check").err.count("show the same picture, under different patients") == 6
+    assert cli("eval", "--recipe", "liu2009", "--json").json["n_patients"] == 18
+    refused = cli("eval", write_table(tmp_path / "new.csv", copies), "--model", grain_model, status=2)
+    assert "row 2, row 3, row 4, row 5, row 6, row 7, so" in refused.err
 
 
 def test_a_split_is_honoured_by_eval_train_and_a_saved_model(cli, rows, tmp_path):
@@ -89,6 +98,16 @@ def test_a_saved_model_refuses_what_it_was_trained_on(cli, rows, grain_model, tm
     assert "not patients" in cli("eval", "a.csv", "--model", alone).err
 
 
+def test_a_model_trusts_only_the_table_that_was_written_with_it(cli, rows, grain_model, tmp_path):
+    cli("train", write_table(tmp_path / "half.csv", rows[:18]), "--recipe", QUICK)
+    shutil.copy(grain_model, tmp_path)
+    fresh = write_table(tmp_path / "new.csv", grain_study(tmp_path, patients=3, views=1, first_seed=201))
+    assert "another model" in cli("eval", fresh, "--model", "placenta.model", status=2).err
+    own = read_table(grain_model.with_name("placenta.model.cohort.csv").read_text())
+    write_table(tmp_path / "placenta.model.cohort.csv", own[::-1])
+    cli("eval", fresh, "--model", "placenta.model")
+
+
 def test_the_papers_recipe_reaches_the_vlfeat_pipeline_on_real_ultrasound(cli, shared_data):
     assert (
         cli("eval", shared_data / "hc18/manifest.csv", "--recipe", "lei2014", "--repeats", 3, "--json").score
@@ -120,8 +139,11 @@ def test_hospitals_that_reuse_ids_can_be_held_out_and_test_each_others_models(cl
     south = grain_study(tmp_path, patients=9, views=1, first_seed=600)
     south = [row | {"site": "South", "patient": f"mother{n}"} for n, row in enumerate(south)]
     both = write_table(tmp_path / "both.csv", north + south)
-    assert "taken for different people" in cli("eval", both, "--recipe", QUICK, "--hold-out", "site").err
+    held_out = ["eval", both, "--recipe", QUICK, "--hold-out", "site", "--json"]
+    assert "--patient-ids per-site" in cli(*held_out, status=2).err
+    assert cli(*held_out, "--patient-ids", "per-site").json["n_patients"] == 27
     cli("train", write_table(tmp_path / "north.csv", north), "--recipe", QUICK)
-    cli("eval", write_table(tmp_path / "south.csv", south), "--model", "placenta.model")
-    respelt = write_table(tmp_path / "respelt.csv", [row | {"site": "North Hospital"} for row in south])
-    cli("eval", respelt, "--model", "placenta.model", status=2)
+    external = ["eval", write_table(tmp_path / "south.csv", south), "--model", "placenta.model"]
+    assert "--patient-ids per-site" in cli(*external, status=2).err
+    assert "was trained on" in cli(*external, "--patient-ids", "shared", status=2).err
+    cli(*external, "--patient-ids", "per-site")

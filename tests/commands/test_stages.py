@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.studies import QUICK, read_table, speckle, write_table
+from tests.studies import QUICK, speckle, write_table
 
 
 def cache_state(folder):
@@ -75,6 +75,14 @@ def test_a_choice_made_in_a_pipe_or_on_a_saved_table_is_not_dropped_either(cli, 
     cli("train", "x.csv")
 
 
+def test_a_choice_outlasts_pruning_and_a_pipe_but_a_failed_run_makes_none(cli, manifest, tmp_path):
+    cli("encode", "--recipe", "lei2014 components=4096 samples=100", status=2)
+    cli("eval", "--folds", 2)
+    cli("encode", "-", "--recipe", QUICK, stdin=manifest.read_text())
+    cli("cache", "prune", "--max-mb", 0)
+    assert QUICK in cli("train", status=2).err
+
+
 def test_naming_the_default_method_is_no_other_choice(cli, manifest):
     cli("extract")
     cli("encode", "--method", "fv")
@@ -122,15 +130,6 @@ def test_too_few_patients_in_a_grade_is_one_message(cli, rows, tmp_path):
         assert "grade 2 has 1 patient" in cli(command, "--recipe", QUICK, status=2).err
 
 
-def test_an_output_never_replaces_the_manifest_or_an_image(cli, manifest, rows, tmp_path):
-    before = manifest.read_bytes()
-    for command in (["train", "-o"], ["eval", "-o"], ["encode", "--matrix"], ["check", "--report"]):
-        cli(*command, manifest, status=2)
-    assert manifest.read_bytes() == before
-    image = shutil.copy(rows[0]["path"], tmp_path)
-    assert "is an image" in cli("check", image, "-o", image, status=2).err
-
-
 def test_spacing_and_masks_are_used_for_all_rows_or_none(cli, rows, tmp_path):
     region = np.zeros_like(speckle(0))
     region[30:180, 30:200] = 255
@@ -144,24 +143,19 @@ def test_spacing_and_masks_are_used_for_all_rows_or_none(cli, rows, tmp_path):
     assert "pixel_mm column" in unspaced["reason"]
     assert "mask column" in unmasked["reason"]
 
-    done = cli("train", write_table(tmp_path / "part.csv", [rows[0], *full[1:]]), "--recipe", QUICK)
-    assert done.err.count("row 2") == 2
+    done = cli("train", write_table(tmp_path / "part.csv", [*rows[:18], *full[18:]]), "--recipe", QUICK)
+    assert done.err.count("row 2,") == 2
     assert {"resampled": False, "masked": False}.items() <= cli("info", "--json").json.items()
     cli("train", write_table(tmp_path / "bare.csv", rows), "--recipe", QUICK, "-o", "bare.model")
     assert (tmp_path / "bare.model").read_bytes() == (tmp_path / "placenta.model").read_bytes()
 
 
-def test_the_users_own_status_column_and_workbook_survive(cli, rows, tmp_path):
-    write_table(
-        tmp_path / "m.csv", [rows[0] | {"Status": "consented", "reason": "bleeding", "width": "wide"}]
-    )
-    for _ in range(2):
-        cli("check", "m.csv", "-o", "m.csv")
-    (row,) = read_table((tmp_path / "m.csv").read_text())
-    assert [row[f"input_{name}"] for name in ("status", "reason", "width")] == [
-        "consented",
-        "bleeding",
-        "wide",
-    ]
-    assert (row["status"], row["width"], "input_input_status" in row) == ("ok", "240", False)
-    assert "workbooks" in cli("check", "m.csv", "-o", "m.xlsx", status=2).err
+def test_a_few_rows_without_a_spacing_or_mask_change_nothing_for_the_rest(cli, rows, tmp_path):
+    cv2.imwrite(str(tmp_path / "all.png"), np.full_like(speckle(0), 255))
+    full = [row | {"pixel_mm": "0.3", "mask": "all.png"} for row in rows]
+    few = [full[0] | {"pixel_mm": ""}, full[1] | {"mask": ""}, *full[2:]]
+    done = cli("train", write_table(tmp_path / "few.csv", few), "--recipe", QUICK, status=3)
+    assert "row 2: " in done.err
+    assert "row 3: " in done.err
+    cli("train", write_table(tmp_path / "rest.csv", full[2:]), "--recipe", QUICK, "-o", "rest.model")
+    assert (tmp_path / "rest.model").read_bytes() == (tmp_path / "placenta.model").read_bytes()

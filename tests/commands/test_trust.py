@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.studies import grain_study, speckle, write_table
+from tests.studies import grain_study, read_table, speckle, write_table
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +62,32 @@ def test_an_anonymisers_id_pools_nobody(cli, grain_model, visits, tmp_path):
     )
     graded = cli("predict", table, "--model", grain_model, "--by", "patient", status=3).rows
     assert [row["status"] for row in graded] == ["ok", "error", "error"]
+
+
+def test_several_columns_give_a_row_for_each_combination(cli, grain_model, visits, tmp_path):
+    dates = ["2024-03-15", "15/03/2024", "2024-04-01"] * 3
+    table = write_table(
+        tmp_path / "new.csv", [row | {"date": on} for row, on in zip(visits, dates, strict=True)]
+    )
+    graded = cli("predict", table, "--model", grain_model, "--by", "patient", "--by", "date").rows
+    assert [(row["patient"], row["date"], row["n_views"]) for row in graded] == [
+        (f"mother{n}", *visit)
+        for n in (501, 502, 503)
+        for visit in (("2024-03-15", "2"), ("2024-04-01", "1"))
+    ]
+
+
+def test_odd_training_rows_are_named_and_leave_declining_on(cli, shared_data, tmp_path):
+    def sample(name, step):
+        table = read_table((shared_data / name / "manifest.csv").read_text())[::step]
+        return [row | {"path": shared_data / name / row["path"]} for row in table]
+
+    heads, eardrums = sample("hc18", 3), sample("eardrum", 50)
+    rare = [row for row in heads if row["grade"] == "3"][:4]
+    odd = [row | {"grade": "3"} for row in sample("oct-retina", 16)]
+    table = [*odd, *rare, *(row for row in heads if row["grade"] != "3")]
+    done = cli("train", write_table(tmp_path / "a.csv", table), "--recipe", "liu2009")
+    assert "row 2, row 3 look unlike the rest" in done.err
+    for others, least in ((eardrums, 1), (sample("breast", 8), 0.8)):
+        graded = cli("predict", write_table(tmp_path / "b.csv", others)).rows
+        assert np.mean([row["status"] == "ungradable" for row in graded]) >= least

@@ -50,7 +50,7 @@ def test_missing_and_too_few_patients_are_refused_before_any_image_is_described(
 def test_a_patient_seen_at_two_sites_is_never_trained_on(bench, rows, tmp_path, caplog):
     rows = at_sites(rows)
     rows[1]["site"] = " south"
-    study = bench.evaluate(rows, hold_out="Site")
+    study = bench.evaluate(rows, hold_out="Site", patient_ids="shared")
     cohort = study.outcome.cohort
     assert "row 2, row 3 appear under more than one site" in caplog.text
     for trial in study.plan.trials:
@@ -59,9 +59,11 @@ def test_a_patient_seen_at_two_sites_is_never_trained_on(bench, rows, tmp_path, 
         assert not {who.site for who in train} & {who.site for who in test}
     parts = [(each["value"], each["n_images"]) for each in study.summary["by"]["site"]]
     assert parts == [("North", 11), ("South", 13), ("West", 12)]
-    save_folds(tmp_path / "folds.csv", cohort, study.plan)
+    with (tmp_path / "folds.csv").open("wb") as file:
+        save_folds(file, cohort, study.plan)
     assert (
-        bench.evaluate(rows, use_folds=tmp_path / "folds.csv").summary["metrics"] == study.summary["metrics"]
+        bench.evaluate(rows, use_folds=tmp_path / "folds.csv", patient_ids="shared").summary["metrics"]
+        == study.summary["metrics"]
     )
 
 
@@ -72,7 +74,8 @@ def test_holding_out_needs_every_site(bench, rows):
 
 def test_saved_folds_survive_sorting_and_moving_but_not_leaks_or_strangers(bench, rows, tmp_path):
     study, path = bench.evaluate(rows, folds=3, repeats=2), tmp_path / "folds.csv"
-    save_folds(path, study.outcome.cohort, study.plan)
+    with path.open("wb") as file:
+        save_folds(file, study.outcome.cohort, study.plan)
     moved = [row | {"path": shutil.copy(row["path"], tmp_path)} for row in reversed(rows)]
     assert np.array_equal(bench.evaluate(moved, use_folds=path).plan.folds, study.plan.folds)
 
@@ -92,8 +95,10 @@ def test_saved_folds_survive_sorting_and_moving_but_not_leaks_or_strangers(bench
 
 def test_saved_predictions_give_the_summarys_accuracy(bench, rows, tmp_path):
     rows[4]["grade"] = rows[5]["grade"] = "0"
-    study = bench.evaluate([row | {"note": "=1+1"} for row in rows], repeats=2)
-    save_predictions(tmp_path / "p.csv", {"liu2009": study.outcome})
+    rows = [row | {"note": "=1+1"} for row in rows]
+    study = bench.evaluate(rows, repeats=2)
+    with (tmp_path / "p.csv").open("wb") as file:
+        save_predictions(file, bench.manifest(rows), {"liu2009": study.outcome})
     saved = read_table((tmp_path / "p.csv").read_text())
     assert [(row["path"], row["truth"]) for row in saved] == [(row["path"], row["grade"]) for row in rows] * 2
     accuracy = np.mean([row["predicted"] == row["truth"] for row in saved])

@@ -10,7 +10,7 @@ import pytest
 from grade_cli.pipeline.model import load_model
 from grade_cli.pipeline.recipe import build
 from grade_cli.pipeline.spec import read_spec
-from tests.studies import read_table
+from tests.studies import read_table, write_table
 
 STORED = Path(__file__).with_name("1")
 
@@ -32,3 +32,11 @@ def test_the_recipe_means_what_it_did():
     model = load_model(STORED / "small.model")
     assert build(read_spec(str(STORED / "recipe.toml"))) == model.recipe
     assert (model.classes, model.images, model.patients) == (("0", "1", "2"), (12, 12, 12), 18)
+
+
+def test_its_table_of_training_patients_is_still_trusted(cli, tmp_path):
+    seen = [{"path": STORED / "grade_0.png", "grade": "0", "patient": "mother3"}]
+    refused = cli(
+        "eval", write_table(tmp_path / "a.csv", seen), "--model", STORED / "default.model", status=2
+    )
+    assert "was trained on" in refused.err

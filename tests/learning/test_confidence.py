@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from grade_cli.learning.calibration import calibrate, softmax
 from grade_cli.learning.conformal import fit_conformal, plausible
@@ -42,3 +43,15 @@ def test_a_rare_and_varied_grade_is_not_declined_for_it():
     fitted = fit_familiarity(profiles(LABELS), LABELS, np.arange(len(LABELS)), seed=0)
     assert np.mean([is_familiar(fitted, each) for each in profiles(np.full(500, 3))]) > 0.96
     assert not any(is_familiar(fitted, each + 3) for each in profiles(LABELS))
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+@pytest.mark.parametrize("distance", [1, 2, 5, 50])
+def test_no_few_images_switch_declining_off(count, distance):
+    random = np.random.default_rng(0)
+    labels = np.repeat(np.arange(3), [60, 60, 2 * count + 3])
+    profiles = random.normal(size=(len(labels), 24))
+    profiles[-count:] -= distance
+    fitted = fit_familiarity(profiles, labels, np.arange(len(labels)), seed=0)
+    assert not any(is_familiar(fitted, each) for each in 3 * random.normal(size=(50, 24)))
+    assert np.mean([is_familiar(fitted, each) for each in random.normal(size=(200, 24))]) > 0.96

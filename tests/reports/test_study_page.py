@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 from grade_cli.errors import UsageError
-from grade_cli.reports.study_page import refuse_others_page, save_figures, write_study_page
+from grade_cli.reports.study_page import save_figures, write_study_page
+from grade_cli.reports.withholding import shown_value
+from grade_cli.storage.overwriting import DEMO_PAGE, require_replaceable
 from tests.evaluation.studies import Bench, at_sites
 
 SITE = '<script>document.title="run"</script><img src=x> $\\frac{$'
@@ -80,7 +82,24 @@ def test_burned_in_text_is_hidden_even_when_the_grader_saw_it(bench, rows, tmp_p
 
 def test_the_demo_takes_no_other_study_for_its_own(page):
     with pytest.raises(UsageError, match="not the demo's"):
-        refuse_others_page(page)
+        require_replaceable(page, DEMO_PAGE)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "patients", "shown"),
+    [
+        ("ward", "East", 5, True),
+        ("ward", "East", 4, False),
+        ("Birthweight", "2500 to 3100", 30, True),
+        ("weeks", "32.57", 30, True),
+        ("DOB", "1990", 30, False),
+        ("Date of birth", "spring", 30, False),
+        *(("x", date, 30, False) for date in ("1990-03-15", "15/03/90", "15 Mar 1990", "19900315", "29221")),
+        ("x", "1.985e+07 to 1.99e+07", 30, False),
+    ],
+)
+def test_dates_and_small_groups_are_withheld(column, value, patients, shown):
+    assert shown_value(column, value, patients, 1) == (value if shown else "(withheld 1)")
 
 
 @pytest.mark.skipif(

@@ -1,0 +1,98 @@
+"""What a model remembers of its training images, and the table of their patients that lies beside it."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grade_cli.errors import UsageError
+from grade_cli.inputs.cells import id_key
+from grade_cli.inputs.manifest import read_manifest
+from grade_cli.inputs.tables import TableWriter
+from grade_cli.pipeline.cohort import Cohort
+from grade_cli.pipeline.copies import same_picture
+from grade_cli.pipeline.patients import Identity
+
+_PINNED = ("patient", "study", "site", "pixel_digest", "scanned_as")
+
+
+@dataclass(frozen=True)
+class TrainedOn:
+    """Neither a picture nor an identifier can be had from this. Format 1 has only `digests`."""
+
+    digests: frozenset[str]  # of the pixels, the tissue and the study UIDs
+    fingerprints: tuple[bytes, ...] = ()
+    table_digest: str = ""
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "TrainedOn":
+        studies = {_digest(image.header.study) for image in cohort.images if image.header.study}
+        pixels = {digest for facts in cohort.facts for digest in (facts.pixel_digest, facts.tissue_digest)}
+        fingerprints = sorted({bytes.fromhex(facts.fingerprint) for facts in cohort.facts})
+        return cls(frozenset(studies | pixels), tuple(fingerprints), _table_digest(_table(cohort)))
+
+    def has_seen(self, cohort: Cohort) -> NDArray[np.bool_]:
+        """For each image, whether it, a copy of it, or another of its study was trained on."""
+        own, trained = np.split(same_picture(cohort.facts, self.fingerprints), [len(cohort.images)])
+        exactly = [
+            not self.digests.isdisjoint(
+                (facts.pixel_digest, facts.tissue_digest, _digest(image.header.study))
+            )
+            for image, facts in zip(cohort.images, cohort.facts, strict=True)
+        ]
+        return np.isin(own, trained) | exactly
+
+    def read_patients(self, table: Path, images: int) -> list[Identity]:
+        """Raises UsageError unless this is the table that was written with the model, of so many `images`."""
+        rows = [{name: row.get(name) for name in _PINNED} for row in read_manifest(str(table)).rows]
+        if self.table_digest:
+            belongs = _table_digest(rows) == self.table_digest
+        else:
+            belongs = len(rows) == images and all(row["pixel_digest"] in self.digests for row in rows)
+        if not belongs:
+            raise UsageError(
+                f"{table} belongs to another model, or has been edited, so it does not tell whom this one "
+                "was trained on. Put back the table that `train` wrote with it, or train again."
+            )
+        return [Identity(row["patient"], row["study"], row["site"], row["scanned_as"]) for row in rows]
+
+
+def cohort_path(model_path: Path) -> Path:
+    return model_path.with_name(f"{model_path.name}.cohort.csv")
+
+
+def write_cohort_table(file: BinaryIO, cohort: Cohort) -> None:
+    table = TableWriter(file, ["path", "grade", *_PINNED])
+    for cells in _table(cohort):
+        table.write(cells)
+
+
+def _table(cohort: Cohort) -> list[dict[str, str]]:
+    return [
+        {
+            "path": str(image.row.path),
+            "grade": cohort.classes[label],
+            "patient": who.patient,
+            "study": who.study,
+            "site": who.site,
+            "pixel_digest": facts.pixel_digest,
+            "scanned_as": who.scanned_as,
+        }
+        for image, facts, label, who in zip(
+            cohort.images, cohort.facts, cohort.labels, cohort.identities, strict=True
+        )
+    ]
+
+
+def _table_digest(rows: Iterable[Mapping[str, str]]) -> str:
+    """Of what the cells mean, so that sorting the table or saving it in another way changes nothing."""
+    return _digest(json.dumps(sorted([id_key(row[name]) for name in _PINNED] for row in rows)))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -1,0 +1,30 @@
+"""Which values of a column a page may show. Any column may hold ids or birth dates, and pages get mailed."""
+
+import re
+
+from grade_cli.evaluation.columns import BLANK
+from grade_cli.inputs.cells import fold, header_key
+from grade_cli.inputs.dates import readings
+from grade_cli.reports.tables import Summary
+
+FEWEST_PATIENTS = 5
+_IDENTIFYING = re.compile(r"path|mask|patient|study|(.*_)?(\w*date|dob|born|birthday|edd|lmp)(_.*)?")
+_DAY_NUMBER = re.compile(r"\d{5,8}(\.\d+)?|\d(\.\d+)?e\+0[4-7]")  # 19900315, or a spreadsheet's 32947
+
+
+def shown_value(column: str, value: str, patients: int, number: int) -> str:
+    """`number` tells a withheld value from the others of its column."""
+    is_date = any(readings(end) or _DAY_NUMBER.fullmatch(end) for end in fold(value).split(" to "))
+    withheld = is_date or _IDENTIFYING.fullmatch(header_key(column)) or patients < FEWEST_PATIENTS
+    return f"(withheld {number})" if withheld and value != BLANK else value
+
+
+def without_identifiers(summary: Summary) -> Summary:
+    by = {
+        column: [
+            part | {"value": shown_value(column, part["value"], part["n_patients"], number)}
+            for number, part in enumerate(parts, 1)
+        ]
+        for column, parts in summary["by"].items()
+    }
+    return {**summary, "by": by}

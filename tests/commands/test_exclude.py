@@ -1,0 +1,24 @@
+from tests.studies import QUICK, write_table
+
+
+def test_an_excluded_row_is_left_out_of_everything_and_counted(cli, rows, tmp_path):
+    kept = [row | {"Exclude": ("", "No", "0", "FALSE", "NA")[index % 5]} for index, row in enumerate(rows)]
+    unusable = {"path": "gone.png", "grade": "II-III", "patient": "mother0", "Exclude": "twins"}
+    table = [unusable, *kept, rows[0] | {"grade": "2", "Exclude": "<b>copy</b>"}]
+    write_table(tmp_path / "data_manifest.csv", table)
+
+    summary = cli("eval", "--recipe", QUICK, "--json", "--report", "study.html").json
+    assert [summary[key] for key in ("n_rows", "n_images", "n_excluded", "n_skipped")] == [38, 36, 2, 0]
+    assert summary["excluded"] == {"twins": 1, "<b>copy</b>": 1}
+    assert "excluded: &lt;b&gt;copy" in (tmp_path / "study.html").read_text()
+
+    assert "36 images" in cli("train", "--recipe", QUICK).err
+    for command in (["check", "--masks", "masks"], ["encode", "--recipe", QUICK], ["predict", "--sr", "sr"]):
+        done = cli(*command)
+        assert [(row["status"], row["reason"]) for row in done.rows[:2]] == [
+            ("excluded", "twins"),
+            ("ok", ""),
+        ]
+        assert "2 excluded" in done.err
+        assert "Duplicates" not in done.err
+    assert {row["n_views"] for row in cli("predict", "--by", "patient").rows} == {"2"}
