@@ -14,9 +14,8 @@ from grade_cli.inputs.scan import Header
 
 KIND_TAGS = tags("SOPClassUID", "Modality", "Rows")
 _DATES = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate")
-_HEADER_TAGS = tags(
-    "PatientID", "StudyInstanceUID", "InstitutionName", "Manufacturer", "ManufacturerModelName", *_DATES
-)
+_IDS = ("PatientID", "StudyInstanceUID", "AccessionNumber")
+_HEADER_TAGS = tags(*_IDS, "InstitutionName", "Manufacturer", "ManufacturerModelName", *_DATES)
 _SECONDARY_CAPTURES = ("", "OT", "SC")
 
 _DIRECTORY = "1.2.840.10008.1.3.10"
@@ -42,6 +41,7 @@ def read_dicom_header(file: BinaryIO) -> Header:
         date=_study_date(elements),
         site=text(elements, "InstitutionName"),
         scanner=f"{maker} {model}".strip(),
+        accession=text(elements, "AccessionNumber"),
     )
 
 

@@ -41,3 +41,4 @@ class Header:
     date: str = ""  # of the study, as YYYY-MM-DD
     site: str = ""
     scanner: str = ""  # maker and model
+    accession: str = ""  # the hospital's number for the examination
