@@ -16,6 +16,7 @@ from grade_cli.errors import GradeError, UsageError
 COMMANDS = (
     "demo",
     "scan",
+    "agree",
     "check",
     "extract",
     "encode",

@@ -18,8 +18,18 @@ import click
 @click.option(
     "--labels",
     type=click.Path(path_type=Path),
+    multiple=True,
     metavar="SHEET",
-    help="A CSV or xlsx sheet of grades, joined by file name, study, or patient and date.",
+    help="A CSV or xlsx sheet of grades, joined by file name, study, accession number, or patient and date. "
+    "Repeat it for several.",
+)
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=HEADER",
+    help="Say which column of the sheet is the grade, file, study, accession, patient, date or site, or a "
+    "reader. With nothing after the =, the sheet has none. Repeat it for several.",
 )
 @click.option("--grade-from-folder", is_flag=True, help="Take grades from folders such as 'Grade II' or '2'.")
 @click.option(
@@ -31,7 +41,8 @@ import click
 def command(
     folders: tuple[Path, ...],
     output: Path | None,
-    labels: Path | None,
+    labels: tuple[Path, ...],
+    columns: tuple[str, ...],
     grade_from_folder: bool,
     folder_level: int | None,
 ) -> None:
@@ -44,6 +55,7 @@ def command(
     Examples:
       grade-cli scan exports/ -o data_manifest.csv
       grade-cli scan exports/ --labels grades.xlsx -o data_manifest.csv
+      grade-cli scan exports/ --labels grades.xlsx --column patient="Hosp no" -o data_manifest.csv
       grade-cli scan sorted/ --grade-from-folder -o data_manifest.csv
     """
     from grade_cli.inputs.scanning import scan_folders
@@ -54,6 +66,7 @@ def command(
         folders,
         output or sys.stdout.buffer,
         labels=labels,
+        columns=columns,
         from_folders=grade_from_folder or folder_level is not None,
         level=folder_level,
     )

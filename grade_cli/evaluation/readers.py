@@ -16,10 +16,10 @@ _UNREAD = -1
 
 def reader_agreement(outcome: Outcome, labelled: Labelled) -> dict[str, list[dict[str, Any]]]:
     """Each pair on the tested images that both graded. Empty if the manifest has no readers."""
-    cohort, opinions = outcome.cohort, reader_grades(labelled.rows)
+    cohort, opinions = outcome.cohort, reader_grades(labelled.rows, labelled.grades.classes)
     if not opinions:
         return {}
-    # A reader may have used a grade that no consensus reached.
+    # A reader may have used a grade that no image was given.
     used = {*cohort.classes}.union(*opinions.values()) - {""}
     ordered = cohort.ordered and all(map(str.isdecimal, used))
     classes = sorted(used, key=int if ordered else str)

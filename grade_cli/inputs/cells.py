@@ -59,6 +59,14 @@ def may_be_one_site(first: str, second: str) -> bool:
     return shorter in longer
 
 
+def is_uid(text: str) -> bool:
+    return re.fullmatch(r"\d+(\.\d+){2,}", text) is not None
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def some_of(items: Sequence[str], shown: int = 5) -> str:
     """The first few items, and how many more there are."""
     more = f" and {len(items) - shown:,} more" if len(items) > shown else ""

@@ -65,9 +65,13 @@ class DateColumn:
         everything = set[str]().union(*explained.values())
         self._orders = [order for order in orders if explained[order] == everything] or orders or _ORDERS
 
+    def possible(self, cell: str) -> set[str]:
+        """Every date that the cell could mean; none if it is not a date."""
+        return {date for order, date in self._readings[cell].items() if order in self._orders}
+
     def date(self, cell: str) -> str:
         """Only a date that is asked for has to be clear. The messages do not quote it: it is patient data."""
-        dates = {date for order, date in self._readings[cell].items() if order in self._orders}
+        dates = self.possible(cell)
         if not dates:
             raise UsageError(f"{cell} is not a date. {_REMEDY}")
         if len(dates) > 1:

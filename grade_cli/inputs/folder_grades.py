@@ -8,7 +8,7 @@ from pathlib import Path
 from grade_cli.errors import UsageError
 from grade_cli.inputs.cells import fold, some_of
 from grade_cli.inputs.folders import entries
-from grade_cli.inputs.grades import TOP_GRANNUM, canonical_grades, grade_number
+from grade_cli.inputs.grades import TOP_GRANNUM, grade_number, strict_scale
 
 _MOST_CLASSES = 20  # more folders than this are patients or visits
 _SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
@@ -25,7 +25,7 @@ def folder_grades(chains: Sequence[tuple[Path, ...]], level: int | None = None) 
         raise UsageError(
             "no folder is named after a grade or class. Name them like `Grade 2`, or else: " + _LEVEL_REMEDY
         )
-    classes, _ = canonical_grades([(str(chain[-1]), name) for chain, name in names.items()])
+    classes = strict_scale([(str(chain[-1]), name) for chain, name in names.items()]).classes
     return [classes.get(names.get(chain, ""), "") for chain in chains]
 
 

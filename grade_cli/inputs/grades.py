@@ -1,17 +1,18 @@
 """Typed grades and class names, made canonical."""
 
-import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from grade_cli.errors import UsageError
 from grade_cli.inputs.cells import fold, is_missing, some_of, whole_number
-from grade_cli.inputs.manifest import Row, is_reader_column
+from grade_cli.inputs.manifest import CONSENSUS, Row, is_reader_column, reader_name
+from grade_cli.inputs.tables import encoding_doubt
 
 TOP_GRANNUM = 3
-_NOT_A_READER = "A column named grade_NAME is taken for a reader's; rename one that is not."
+GRADE_COLUMNS = ("grade", "label", CONSENSUS)
+_GRANNUM = tuple(map(str, range(TOP_GRANNUM + 1)))
 _LEAST_SHARE_ABOVE = 0.05  # of the labels, for numbers above 3 to be a scale and not slips
 
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5, "vi": 6}
@@ -27,27 +28,52 @@ class Grades:
     values: list[str]  # one a row; empty where it is unlabelled
 
 
+@dataclass(frozen=True)
+class Scale:
+    """What some typed cells turn out to mean."""
+
+    classes: dict[str, str]  # the class of each text that is a usable grade
+    ordered: bool
+    wanted: str  # what a cell should hold, for messages
+
+
 def read_grades(rows: Sequence[Row], column: str | None = None) -> Grades:
-    """The grades in `column`; by default `grade`, else `label`, with the readers' consensus in the gaps."""
-    main = column or _grade_column(rows)
-    readers = _reader_columns(rows) if main in ("grade", "label") else []
-    (values, *opinions), ordered = _read_columns(rows, [main, *readers])
-    if opinions:
-        by_row, blanks = zip(*opinions, strict=True), values.count("")
-        values = [value or _consensus(given, ordered) for value, given in zip(values, by_row, strict=True)]
-        if filled := blanks - values.count(""):
-            logging.getLogger("grade_cli").warning(
-                f"{filled} rows without a grade take the consensus of {some_of(readers)}. {_NOT_A_READER}"
-            )
-    classes = set(values) - {""}
-    return Grades(tuple(sorted(classes, key=int if ordered else str)), ordered, values)
+    """The grades in `column`, by default the manifest's own. An excluded row has none."""
+    texts = typed_cells(rows, column or grade_column(rows))
+    typed = [(row.where, text) for row, text in zip(rows, texts, strict=True)]
+    scale = strict_scale(typed, rows[0].code_page if rows else "")
+    classes = sorted(set(scale.classes.values()), key=int if scale.ordered else str)
+    return Grades(tuple(classes), scale.ordered, [scale.classes.get(text, "") for text in texts])
 
 
-def reader_grades(rows: Sequence[Row]) -> dict[str, list[str]]:
-    """Each reader's grades, one a row, under the name that follows `grade_`."""
-    readers = _reader_columns(rows)
-    (_, *opinions), _ = _read_columns(rows, [_grade_column(rows), *readers])
-    return {column.removeprefix("grade_"): values for column, values in zip(readers, opinions, strict=True)}
+def grade_column(rows: Sequence[Row]) -> str:
+    """The first of the columns that say they are the grade to have anything in it."""
+    return next((column for column in GRADE_COLUMNS if any(typed_cells(rows, column))), "grade")
+
+
+def typed_cells(rows: Iterable[Row], column: str) -> list[str]:
+    """One text a row; empty where the cell is missing or the row is excluded."""
+    return ["" if is_missing(text := row.get(column)) or row.exclusion else text for row in rows]
+
+
+def reader_grades(rows: Sequence[Row], classes: Sequence[str] = _GRANNUM) -> dict[str, list[str]]:
+    """The `grade_NAME` columns that hold grades like `classes`, by name. Any other cell counts as unread."""
+    columns = filter(is_reader_column, rows[0].cells if rows else ())
+    typed = {reader_name(column): typed_cells(rows, column) for column in columns}
+    typed = {name: texts for name, texts in typed.items() if holds_grades(texts, classes)}
+    scale = lenient_scale(text for texts in (classes, *typed.values()) for text in texts)
+    spelling = {class_key(name): name for name in classes}
+    meaning = {text: spelling.get(class_key(text), name) for text, name in scale.classes.items()}
+    return {name: [meaning.get(text, "") for text in texts] for name, texts in typed.items()}
+
+
+def holds_grades(texts: Iterable[str], classes: Collection[str] = ()) -> bool:
+    """Whether at least half of the filled cells are among `classes` or, beside numbers, from 0 to 3."""
+    known = set(map(class_key, classes))
+    if all(map(str.isdecimal, known)):
+        known.update(_GRANNUM)
+    counts = _filled(texts)
+    return 2 * sum(count for text, count in counts.items() if class_key(text) in known) >= counts.total() > 0
 
 
 def grade_number(text: str) -> int | None:
@@ -56,27 +82,63 @@ def grade_number(text: str) -> int | None:
     return _ROMAN.get(bare) or whole_number(bare)
 
 
-def canonical_grades(typed: Sequence[tuple[str, str]]) -> tuple[dict[str, str], bool]:
-    """From (where, text) pairs: the class that each text stands for, and whether the classes are ordered."""
-    counts = Counter(text for _, text in typed)
-    counts = Counter({text: count for text, count in counts.items() if not is_missing(text)})
-    numbers = {text: number for text in counts if (number := grade_number(text)) is not None}
-    subgrades = {text: int(match[1]) for text in counts if (match := _SUBGRADE.fullmatch(fold(text)))}
-    on_scale = subgrades | numbers
-    several_numbers = len({number for text, number in numbers.items() if fold(text) not in ("i", "v")}) > 1
-    if several_numbers or 2 * sum(counts[text] for text in on_scale) >= counts.total():
-        strays = _strays(on_scale, counts)
-        is_grannum = all(on_scale[text] <= TOP_GRANNUM for text in on_scale.keys() - strays)
-        usable = (numbers if is_grannum else on_scale).keys() - strays
-        classes = {text: str(numbers.get(text, fold(text))) for text in usable}
-        ordered, remedy = usable <= numbers.keys(), "one grade from 0 to 3" if is_grannum else "one grade"
-    else:
-        classes = _class_names({text: count for text, count in counts.items() if _is_name(text)})
-        ordered, remedy = False, "one class name, as in the other rows"
-    if unusable := counts.keys() - classes.keys():
+def class_key(text: str) -> str:
+    """The same for all spellings of one grade or class name."""
+    number = grade_number(text)
+    return fold(text).replace(" ", "") if number is None else str(number)
+
+
+def strict_scale(typed: Sequence[tuple[str, str]], code_page: str = "") -> Scale:
+    """From (where, text) pairs, each of which must be a grade or empty."""
+    counts = _filled(text for _, text in typed)
+    scale = _numbered_scale(counts) if _are_numbered(counts) else _named_scale(counts)
+    if unusable := counts.keys() - scale.classes.keys():
+        doubt = encoding_doubt(code_page, counts)
+        if doubt:  # garbled numerals pass for class names, and then the sound cells look like the strays
+            unusable = {text for text in counts if not text.isascii()}
         places = [f"{where} ({text[:20]!r})" for where, text in typed if text in unusable]
-        raise UsageError(f"unusable grade in {some_of(places)}. Write {remedy}, or leave the cell empty.")
-    return classes, ordered
+        remedy = doubt or f" Write {scale.wanted}, or leave the cell empty."
+        raise UsageError(f"unusable grade in {some_of(places)}.{remedy}")
+    return scale
+
+
+def lenient_scale(texts: Iterable[str]) -> Scale:
+    """Leaves out what is no grade. Beside even one number, words are remarks, however many there are."""
+    counts = _filled(texts)
+    return _numbered_scale(counts) if _numbers(counts) or _are_numbered(counts) else _named_scale(counts)
+
+
+def _filled(texts: Iterable[str]) -> Counter[str]:
+    return Counter({text: count for text, count in Counter(texts).items() if not is_missing(text)})
+
+
+def _numbers(texts: Iterable[str]) -> set[int]:
+    """A lone `I` or `V` may be a class's initial."""
+    numbers = (grade_number(text) for text in texts if fold(text) not in ("i", "v"))
+    return {number for number in numbers if number is not None}
+
+
+def _are_numbered(counts: Counter[str]) -> bool:
+    return len(_numbers(counts)) > 1 or 2 * sum(counts[text] for text in _on_scale(counts)) >= counts.total()
+
+
+def _on_scale(texts: Collection[str]) -> dict[str, int]:
+    subgrades = {text: int(match[1]) for text in texts if (match := _SUBGRADE.fullmatch(fold(text)))}
+    return subgrades | {text: number for text in texts if (number := grade_number(text)) is not None}
+
+
+def _numbered_scale(counts: Counter[str]) -> Scale:
+    on_scale = _on_scale(counts)
+    usable = on_scale.keys() - _strays(on_scale, counts)
+    is_grannum = all(on_scale[text] <= TOP_GRANNUM for text in usable)
+    classes = {text: class_key(text) for text in usable if class_key(text).isdecimal() or not is_grannum}
+    ordered = all(map(str.isdecimal, classes.values()))
+    return Scale(classes, ordered, "one grade from 0 to 3" if is_grannum else "one grade")
+
+
+def _named_scale(counts: Counter[str]) -> Scale:
+    names = _class_names({text: count for text, count in counts.items() if _is_name(text)})
+    return Scale(names, ordered=False, wanted="one class name, as in the other rows")
 
 
 def _bare(text: str) -> str:
@@ -107,43 +169,3 @@ def _class_names(counts: Mapping[str, int]) -> dict[str, str]:
     for text in sorted(counts, key=lambda text: (-counts[text], fold(text))):
         spellings.setdefault(fold(text).replace(" ", ""), fold(text))
     return {text: spellings[fold(text).replace(" ", "")] for text in counts}
-
-
-def _grade_column(rows: Sequence[Row]) -> str:
-    return next((column for column in ("grade", "label") if any(row.get(column) for row in rows)), "grade")
-
-
-def _reader_columns(rows: Sequence[Row]) -> list[str]:
-    columns = [column for column in rows[0].cells if is_reader_column(column)] if rows else []
-    if "grade_0" in columns:  # a tick in the column `Grade 3` must not be read as one reader's grade 1
-        raise UsageError(
-            "the column `grade_0` looks like one of a set of tick boxes. Put each row's grade in a single "
-            "`grade` column and rename these, or if they are readers, number them from grade_1."
-        )
-    return columns
-
-
-def _read_columns(rows: Sequence[Row], columns: Sequence[str]) -> tuple[list[list[str]], bool]:
-    """Read together, since they share one scale."""
-    texts = [[row.get(column) for row in rows] for column in columns]
-    typed = [
-        (f"{row.where}, {column}" if len(columns) > 1 else row.where, text)
-        for column, cells in zip(columns, texts, strict=True)
-        for row, text in zip(rows, cells, strict=True)
-    ]
-    try:
-        classes, ordered = canonical_grades(typed)
-    except UsageError as error:
-        raise UsageError(f"{error} {_NOT_A_READER}" if len(columns) > 1 else str(error)) from None
-    return [[classes.get(text, "") for text in cells] for cells in texts], ordered
-
-
-def _consensus(opinions: Iterable[str], ordered: bool) -> str:
-    """The median grade, or the lower of two middle ones; the commonest name, or none if there is a tie."""
-    given = [opinion for opinion in opinions if opinion]
-    if not given:
-        return ""
-    if ordered:
-        return sorted(given, key=int)[(len(given) - 1) // 2]
-    (name, votes), *others = Counter(given).most_common(2)
-    return "" if others and others[0][1] == votes else name

@@ -9,6 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from grade_cli.errors import GradeError, RowError, UsageError
+from grade_cli.inputs.cells import is_missing, is_rounded_id
 from grade_cli.inputs.files import read_header
 from grade_cli.inputs.folders import describe_skipped, walk
 from grade_cli.inputs.manifest import Row
@@ -24,7 +25,22 @@ class Entry:
     folders: tuple[Path, ...]  # from the scanned folder down to its own; none if it lies elsewhere
     row: Row | None = None  # if it has one already
     facts: dict[str, str] = field(default_factory=dict)  # from the file's header
-    grades: dict[str, str] = field(default_factory=dict)  # to be filled in, by column
+    filled: dict[str, str] = field(default_factory=dict)  # cells to be filled in, by column
+
+    @property
+    def is_excluded(self) -> bool:
+        return bool(self.row and self.row.exclusion)
+
+    def typed(self, column: str) -> str:
+        return self.row.get(column) if self.row else ""
+
+    def has_rounded(self, column: str) -> bool:
+        return is_rounded_id(self.typed(column), self.facts.get(column, ""))
+
+    def known(self, column: str) -> str:
+        """What the user typed counts before the file's header, unless a spreadsheet has spoilt it."""
+        is_usable = not (is_missing(self.typed(column)) or self.has_rounded(column))
+        return self.typed(column) if is_usable else self.facts.get(column, "")
 
 
 @dataclass
@@ -84,7 +100,7 @@ def new_rows(inventory: Inventory, folder: Path | None) -> list[dict[str, str]]:
     known = {entry.row.get("patient") for entry in inventory.entries if entry.row} - {""}
     rows = []
     for entry in inventory.new:
-        cells = {"path": str(entry.path), **entry.facts, **entry.grades}
+        cells = {"path": str(entry.path), **entry.facts, **entry.filled}
         if folder and entry.path.is_relative_to(folder):
             cells["path"] = entry.path.relative_to(folder).as_posix()
         # If a spreadsheet took the zeros off this patient's id, the new rows must still be that patient's.

@@ -1,52 +1,33 @@
 """A sonographer's sheet of grades, in its own words."""
 
-import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs.cells import header_key, is_missing, some_of, trim
-from grade_cli.inputs.grades import canonical_grades
-from grade_cli.inputs.manifest import canonical_name, is_reader_column
-from grade_cli.inputs.tables import HEADER_WITHIN, Table, read_file, read_tables
+from grade_cli.inputs.cells import is_missing, some_of, trim
+from grade_cli.inputs.grades import lenient_scale
+from grade_cli.inputs.manifest import is_reader_column
+from grade_cli.inputs.sheet_columns import Columns, Declared, columns_of, flag, is_header, positions_of
+from grade_cli.inputs.tables import HEADER_WITHIN, Table, encoding_doubt, read_file, read_tables
 
-_ID = "(id|no|nr|num|number|nummer|code)"
-_VISIT = "(study|exam|examination|scan|visit|us|ultrasound|acquisition)"
-# What each role's header may be, without spaces or punctuation, from the surest to the least sure.
-_HEADERS = {
-    "grade": (
-        "grade",
-        "(placental?)?(maturity)?(grannums?(grade|grading|score|class)?|grade|grading|maturity)",
-        "label|class|grad[o]?|grau|reifegrad|(final|consensus)grade",
-    ),
-    "file": (
-        "path",
-        "(image|dicom)?file(name|path)?|(image|img)(name|path)|datei(name)?|fichier|archivo",
-        f"(image|img|picture|dicom|bild){_ID}?",
-    ),
-    "study": ("study(instance)?uid", "study", "studyid"),
-    "patient": (
-        f"patient(en)?{_ID}|pat?id|pid|mrn|medicalrecord{_ID}|id(patient|paciente)",
-        f"patient(in|e)?|paciente|pat{_ID}|(subject|participant){_ID}?|(hospital|case){_ID}",
-        "id|case|studyid",
-    ),
-    "date": (f"{_VISIT}date(time)?|dateof{_VISIT}|untersuchungsdatum", "date(time)?|datum|fecha|data"),
-    "site": ("site|hospital|cent(re|er)|institution(name)?|clinic|klinik",),
-}
-_KEYS = ("file", "study", "patient")
-_HINT = re.compile(r"\(.*?\)|\[.*?\]")  # `Date (dd/mm/yy)`
+ROWS_SHOWN = 30
 
 
 @dataclass(frozen=True)
 class Label:
-    """A graded row of the sheet, and what it says of the images that it means."""
+    """A row of the sheet, and what it says of the images that it means."""
 
     sheet: str  # for messages
     row: int
-    grades: dict[str, str]  # canonical, under `grade` or `grade_<reader>`
+    grades: dict[str, str]  # canonical, under `grade` or `grade_<reader>`; a reader's remark is as typed
+    carried: dict[str, str]  # its other cells, under the manifest's columns
+    code_page: str  # of the sheet, if that had to be guessed
     file: str = ""
     study: str = ""
+    accession: str = ""
     patient: str = ""
     date: str = ""  # as typed
     site: str = ""
@@ -56,67 +37,89 @@ class Label:
         return f"{self.sheet}, row {self.row}"
 
 
-def read_labels(path: Path) -> tuple[list[Label], list[str]]:
-    """The graded rows of every sheet, and for each sheet a line on which columns were used."""
-    tables = read_tables(read_file(path), str(path), _is_header)
-    if not tables:
-        raise UsageError(
-            f"{path} has no header that names both grades and images in its first {HEADER_WITHIN} rows. "
-            "Call one column `grade`, and another `file`, `study` or `patient` (with `date`)."
-        )
+def read_labels(
+    paths: Sequence[Path], declared: Declared, manifest_grades: Sequence[str]
+) -> tuple[list[Label], list[str]]:
+    """The rows of every sheet, and lines on how they were read. They share the manifest's scale."""
+    tables = {sheet: table for path in paths for sheet, table in _tables(path, declared)}
+    for role, wanted in declared:
+        if wanted and not any(positions_of(wanted, table.header) for table in tables.values()):
+            headers = dict.fromkeys(trim(cell) for table in tables.values() for cell in table.header)
+            raise UsageError(
+                f"{flag(role, wanted)} names no column of {some_of(list(tables))}. "
+                f"Choose from: {some_of([header for header in headers if header], 40)}."
+            )
     labels: list[Label] = []
     notes = []
-    for table in tables:
-        sheet = f"{path}, sheet {table.sheet!r}" if len(tables) > 1 else str(path)
-        columns = _columns(table.header, sheet)
+    for sheet, table in tables.items():
+        columns = columns_of(table, declared, sheet)
         labels += _labels(table, columns, sheet)
-        used = (f"{trim(table.header[position])!r} as {role}" for role, position in columns.items())
-        notes.append(f"{sheet}: read {', '.join(used)}.")
-    if not labels:
-        raise UsageError(f"{path} holds no grades. Fill them in, or leave out --labels.")
-    classes, _ = canonical_grades([(label.where, text) for label in labels for text in label.grades.values()])
-    for label in labels:
-        label.grades.update({column: classes[text] for column, text in label.grades.items()})
-    return labels, notes
+        notes += _account(table, columns, sheet)
+    has_grades = any(label.grades or any(map(is_reader_column, label.carried)) for label in labels)
+    if paths and not has_grades and ("grade", "") not in declared:
+        raise UsageError(
+            f"{some_of(list(tables))} holds no grades. Fill them in, name their column with "
+            "--column grade=HEADER, or take only the other columns with --column grade="
+        )
+    return labels, notes + _make_canonical(labels, manifest_grades)
 
 
-def _candidates(header: Sequence[str]) -> dict[str, list[int]]:
-    """For each role, the positions of the surest headers."""
-    names = [canonical_name(cell) for cell in header]
-    words = [header_key(_HINT.sub("", name)).replace("_", "").removesuffix("03") for name in names]
-    found: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
-        if is_reader_column(name):
-            found.setdefault(name, []).append(position)
-            words[position] = ""
-    for role, patterns in _HEADERS.items():
-        for pattern in patterns:
-            if positions := [position for position, word in enumerate(words) if re.fullmatch(pattern, word)]:
-                found[role] = positions
-                break
-    return found
+def _tables(path: Path, declared: Declared) -> list[tuple[str, Table]]:
+    tables = read_tables(read_file(path), str(path), partial(is_header, declared=declared))
+    if not tables:
+        spelling = " Check the spelling of those that you gave." if declared else ""
+        raise UsageError(
+            f"{path} has no header that names both grades and images in its first {HEADER_WITHIN} rows. "
+            "Say which columns hold the grades, with --column grade=HEADER or --column reader=HEADER, and "
+            "which identifies the images, with --column patient=HEADER (or file, study or accession)."
+            + spelling
+        )
+    return [(f"{path}, sheet {table.sheet!r}" if len(tables) > 1 else str(path), table) for table in tables]
 
 
-def _is_header(cells: Sequence[str]) -> bool:
-    roles = _candidates(cells)
-    return any(role.startswith("grade") for role in roles) and any(role in roles for role in _KEYS)
-
-
-def _columns(header: Sequence[str], sheet: str) -> dict[str, int]:
-    candidates = _candidates(header)
-    for role, positions in candidates.items():
-        if len(positions) > 1:
-            names = some_of([repr(header[position]) for position in positions])
-            readers = " For several readers, use grade_1, grade_2 and so on." if role == "grade" else ""
-            raise UsageError(f"{sheet}: each of {names} could be the {role}. Rename all but one.{readers}")
-    return {role: positions[0] for role, positions in candidates.items()}
-
-
-def _labels(table: Table, columns: dict[str, int], sheet: str) -> list[Label]:
-    labels = []
+def _labels(table: Table, columns: Columns, sheet: str) -> Iterator[Label]:
     for number, cells in table.records:
-        typed = {role: trim(cells[at]) for role, at in columns.items() if not is_missing(cells[at])}
-        grades = {role: typed.pop(role) for role in list(typed) if role.startswith("grade")}
-        if grades:
-            labels.append(Label(sheet, number, grades, **typed))
-    return labels
+        keys, grades, carried = (
+            {name: trim(cells[at]) for name, at in group.items() if not is_missing(cells[at])}
+            for group in (columns.keys, columns.grades, columns.carried)
+        )
+        if grades or (keys and carried):
+            yield Label(sheet, number, grades, carried, table.code_page, **keys)
+
+
+def _account(table: Table, columns: Columns, sheet: str) -> list[str]:
+    headers = [trim(cell) for cell in table.header]
+    used = [f"{headers[at]!r} as {role}" for role, at in (columns.grades | columns.keys).items()]
+    notes = [f"{sheet}: read {', '.join(used)}."]
+    if carried := [
+        repr(name) if name == headers[at] else f"{headers[at]!r} as {name}"
+        for name, at in columns.carried.items()
+        if name not in columns.keys
+    ]:
+        notes.append(f"{sheet}: carried over {', '.join(carried)}.")
+    if names := [headers[at] for at in columns.names]:
+        notes.append(
+            f"{sheet}: left out {', '.join(map(repr, names))}, so that no name reaches the manifest. "
+            f"To carry one over, add {flag('keep', names[0])}"
+        )
+    return notes
+
+
+def _make_canonical(labels: Sequence[Label], manifest_grades: Sequence[str]) -> list[str]:
+    """Gives a line for each sheet and column with cells that are no grade."""
+    scale = lenient_scale([*manifest_grades, *(text for label in labels for text in label.grades.values())])
+    unusable: dict[tuple[str, str, str], dict[int, str]] = defaultdict(dict)
+    for label in labels:
+        for column, text in list(label.grades.items()):
+            if text in scale.classes:
+                label.grades[column] = scale.classes[text]
+                continue
+            unusable[label.sheet, column, label.code_page][label.row] = text
+            if column == "grade":  # a reader's remark stays, or her colleague would seem unopposed
+                del label.grades[column]
+    return [
+        f"Left ungraded: {sheet}, {column} in "
+        f"{some_of([f'row {row} ({text[:20]!r})' for row, text in cells.items()], ROWS_SHOWN)}."
+        + (encoding_doubt(code_page, cells.values()) or f" Write {scale.wanted} where it is known.")
+        for (sheet, column, code_page), cells in unusable.items()
+    ]

@@ -11,17 +11,19 @@ from grade_cli.errors import UsageError
 from grade_cli.inputs import stdin
 from grade_cli.inputs.cells import fold, header_key, id_key, is_missing, some_of, trim, whole_number
 from grade_cli.inputs.paths import IMAGE_SUFFIXES, absolute, is_foreign, locate
-from grade_cli.inputs.tables import HEADER_WITHIN, Table, join_chunks, read_file, read_tables
+from grade_cli.inputs.tables import HEADER_WITHIN, Table, encoding_doubt, join_chunks, read_file, read_tables
 
+CONSENSUS = "grade_consensus"
 _KNOWN = re.compile(
     "path|grade|label|patient|study|site|split|mask|frame|pixel_mm|scanner|date|recipe|status|reason|synthetic"
-    "|exclude|otoscopy"
+    f"|exclude|otoscopy|{CONSENSUS}"
 )
-_GRADE_WITH_SCALE = re.compile("grade_(grannum|(grannum_)?0_(to_)?(3|iii))")  # `Grade (0-3)`
-_ABOUT_A_GRADE = re.compile(
-    "grade_(notes?|comments?|remarks?|reason|source|date|time|by|confidence|certainty|description|text)"
-    r"|grade_(.*_)?(visit|scan|weeks?|wks?|\d+w(ee)?k?s?)\d*(_.*)?"  # of another time, not another reader
-)
+_SCALE = "(grannum|(grannum_)?0_(to_)?(3|iii))"  # `Grade (0-3)`
+_SPELLINGS = {
+    "grade": re.compile(f"grade_{_SCALE}"),
+    CONSENSUS: re.compile(f"(grade_consensus|consensus_grade)(_{_SCALE})?"),
+    "pixel_mm": re.compile("pixelmm"),
+}
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 MAX_PIXEL_MM = 5.0  # far coarser than any scan, so a larger value is in another unit
 
@@ -37,6 +39,7 @@ class Row:
     frame: int | None = None
     pixel_mm: float | None = None
     problem: str = ""  # why this row's own cells are unusable, and the remedy
+    code_page: str = ""  # of its table, if that had to be guessed
 
     def get(self, column: str) -> str:
         return trim(self.cells.get(column, ""))
@@ -122,15 +125,21 @@ def is_manifest_header(cells: Sequence[str]) -> bool:
 def canonical_name(header: str) -> str:
     """Our name for a column that we know; any other header as it was typed."""
     key = header_key(header)
-    if _GRADE_WITH_SCALE.fullmatch(key):
-        return "grade"
-    if key == "pixelmm":
-        return "pixel_mm"
-    return key if _KNOWN.fullmatch(key) or is_reader_column(key) else header
+    name = next((name for name, spelling in _SPELLINGS.items() if spelling.fullmatch(key)), key)
+    return name if is_known_column(name) else header
+
+
+def is_known_column(column: str) -> bool:
+    return _KNOWN.fullmatch(column) is not None
 
 
 def is_reader_column(column: str) -> bool:
-    return column.startswith("grade_") and not _ABOUT_A_GRADE.fullmatch(column)
+    """Whether it is named as a reader's would be. So is `grade_predicted`, and a name proves nothing."""
+    return header_key(column).startswith("grade_") and column != CONSENSUS
+
+
+def reader_name(column: str) -> str:
+    return header_key(column).removeprefix("grade_")
 
 
 def column_names(table: Table, name: str) -> dict[str, int]:
@@ -142,7 +151,7 @@ def column_names(table: Table, name: str) -> dict[str, int]:
             if not any(cells[position] for _, cells in table.records):
                 continue
             column = f"column {position + 1}"
-        if column in positions and (_KNOWN.fullmatch(column) or is_reader_column(column)):
+        if column in positions and is_known_column(column):
             raise UsageError(
                 f"{name} has two `{column}` columns ({positions[column] + 1} and {position + 1}). "
                 "Rename or delete one."
@@ -163,20 +172,20 @@ def rows_of(table: Table, name: str, file: Path | None) -> list[Row]:
     positions = column_names(table, name).items()
     folder = file.parent if file else Path.cwd()
     return [
-        _row(f"row {number}", {column: cells[position] for column, position in positions}, folder)
+        _row(f"row {number}", {column: cells[at] for column, at in positions}, folder, table.code_page)
         for number, cells in table.records
     ]
 
 
-def _row(where: str, cells: dict[str, str], folder: Path) -> Row:
+def _row(where: str, cells: dict[str, str], folder: Path, code_page: str) -> Row:
     problems: list[str] = []
-    path = _file(cells, "path", folder, problems)
-    mask = None if is_missing(cells.get("mask", "")) else _file(cells, "mask", folder, problems)
+    path = _file(cells, "path", folder, problems, code_page)
+    mask = None if is_missing(cells.get("mask", "")) else _file(cells, "mask", folder, problems, code_page)
     frame = None if is_missing(cells.get("frame", "")) else _frame(cells["frame"], problems)
     pixel_mm = None if is_missing(cells.get("pixel_mm", "")) else _pixel_mm(cells["pixel_mm"], problems)
     if _names_a_picture(cells.get("otoscopy", ""), folder):
         _file(cells, "otoscopy", folder, problems=[])  # only the recipe that reads it may complain
-    return Row(where, path, cells, mask, frame, pixel_mm, " ".join(problems))
+    return Row(where, path, cells, mask, frame, pixel_mm, " ".join(problems), code_page)
 
 
 def _names_a_picture(typed: str, folder: Path) -> bool:
@@ -187,7 +196,7 @@ def _names_a_picture(typed: str, folder: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES or os.path.isfile(path)  # noqa: PTH113 (never raises)
 
 
-def _file(cells: dict[str, str], column: str, folder: Path, problems: list[str]) -> Path:
+def _file(cells: dict[str, str], column: str, folder: Path, problems: list[str], code_page: str = "") -> Path:
     """Also makes a usable cell absolute. An unusable one stays, so that the next command sees it too."""
     typed = cells[column]
     path = locate(typed, folder)
@@ -195,6 +204,8 @@ def _file(cells: dict[str, str], column: str, folder: Path, problems: list[str])
         problems.append(f"the {column} is empty. Fill it in, or delete the row.")
     elif is_foreign(typed):
         problems.append(f"the {column} is on a Windows drive. Give it relative to the manifest's folder.")
+    elif (doubt := encoding_doubt(code_page, [typed])) and not os.path.lexists(path):
+        problems.append(f"the {column} is not found.{doubt}")
     else:
         cells[column] = str(path)
     return path
@@ -222,10 +233,10 @@ def _pixel_mm(typed: str, problems: list[str]) -> float | None:
 
 
 def splits(rows: Iterable[Row]) -> list[str]:
-    """Each row's side: `train`, `test`, or empty."""
+    """Each row's side: `train`, `test`, or empty, as it is for an excluded row."""
     sides, unknown = [], []
     for row in rows:
-        typed = row.get("split")
+        typed = "" if row.exclusion else row.get("split")
         sides.append(_SPLITS.get(fold(typed), ""))
         if not sides[-1] and not is_missing(typed):
             unknown.append(f"{row.where} ({typed[:20]!r})")

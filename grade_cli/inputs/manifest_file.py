@@ -1,4 +1,4 @@
-"""The manifest that `scan` writes or adds to. What is already in it stays as it was typed."""
+"""The manifest that `scan` and `agree` write or add to. What is already in it stays as it was typed."""
 
 import codecs
 import io
@@ -44,20 +44,20 @@ class ManifestFile:
 
     def _workbook_refused(self) -> UsageError:
         return UsageError(
-            f"{self.name} is a workbook, and scan writes only CSV, so as to lose no formatting or formula. "
-            "Give -o a .csv file. To go on with a workbook's rows, save it as CSV UTF-8 first."
+            f"{self.name} is a workbook, and only CSV is written, so as to lose no formatting or formula. "
+            "Name a .csv file. To go on with a workbook's rows, save it as CSV UTF-8 first."
         )
 
-    def save(self, filled: Mapping[int, Cells], added: Sequence[Cells]) -> None:
-        """Fills in cells of `rows`, by position, and adds rows. Only grades may add a column."""
-        wanted = dict.fromkeys(column for cells in (*filled.values(), *added) for column in cells)
-        extra = [column for column in wanted if column.startswith("grade") and column not in self.columns]
+    def save(
+        self, filled: Mapping[int, Cells], added: Sequence[Cells] = (), columns: Sequence[str] = ()
+    ) -> None:
+        """Fills in cells of `rows`, by position, and adds rows and those of `columns` that it lacks."""
+        extra = [column for column in dict.fromkeys(columns) if column not in self.columns]
         width = len(self._table.header)
         positions = self.columns | {column: width + offset for offset, column in enumerate(extra)}
         changes = {self._table.records[position][0]: cells for position, cells in filled.items()}
         if extra:
             changes = {number: changes.get(number, {}) for number, _ in self._table.records}
-            changes[self._table.header_row] = {column: column for column in extra}
 
         def line(old: list[str], cells: Cells) -> str:
             new = old + [""] * (width + len(extra) - len(old))
@@ -68,9 +68,14 @@ class ManifestFile:
         encoding = self._encoding()
         text = self._data.decode(encoding, errors="replace")
         ending = next((ending for ending in ("\r\n", "\n", "\r") if ending in text), "\n")
+        typed_rows = list(self._typed_rows(text))
+        if extra:  # to each copy of the header too, or it would become a row
+            header = typed_rows[self._table.header_row][1]
+            names = {column: column for column in extra}
+            changes |= {number: names for number, cells, _ in typed_rows if cells == header}
         lines = [
             line(cells, changes[number]) + ending if number in changes else typed
-            for number, cells, typed in self._typed_rows(text)
+            for number, cells, typed in typed_rows
         ]
         if not lines[-1].endswith(("\r", "\n")):
             lines.append(ending)
@@ -98,10 +103,10 @@ class ManifestFile:
         fits = encoding.startswith("utf") or all(letter.isascii() for letter in set(new) - set(old))
         if not fits or old.encode(encoding, errors="replace") != self._data:
             raise UsageError(
-                f"{self.name} is in an encoding that cannot safely take the new rows, so it is unchanged. "
-                "Save it as CSV UTF-8 and scan again."
+                f"{self.name} is in an encoding that cannot safely take the new text, so it is unchanged. "
+                "Save it as CSV UTF-8 and try again."
             )
         if self._read() != self._saved:
-            raise UsageError(f"{self.name} was saved during the scan, so it is left as it is. Scan again.")
+            raise UsageError(f"{self.name} was saved in the meantime, so it is left as it is. Try again.")
         with replacing(self.path) as file:
             file.write(new.encode(encoding))

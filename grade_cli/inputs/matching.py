@@ -2,14 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from grade_cli.inputs.cells import fold, id_key, may_be_one_site
+from grade_cli.errors import UsageError
+from grade_cli.inputs.cells import fold, id_key, is_rounded_id, is_uid
 from grade_cli.inputs.dates import DateColumn
 from grade_cli.inputs.label_sheet import Label
 from grade_cli.inputs.paths import IMAGE_SUFFIXES, is_foreign
+
+_IDS = ("patient", "study", "accession")
+_NO_STUDY = "no image has that study UID"
+_ENDS_IN_ZEROS = re.compile(r"\d{9,}000")  # what 1.99104E+11 becomes when it is shown in full
+_ROUNDED = (
+    "a spreadsheet has rounded the {} id, as it does long numbers; "
+    "format that column as text and enter the ids again"
+)
+
+Check = Callable[[str], bool | None]  # None where the two cannot be compared
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,7 @@ class Image:
     study: str = ""
     date: str = ""  # YYYY-MM-DD
     site: str = ""
+    accession: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,24 +55,19 @@ class _Matcher:
 
     def __init__(self, labels: Sequence[Label], images: Sequence[Image]) -> None:
         self._images = images
+        self._patients = {fold(image.patient) for image in images}
         self._by_ending: dict[tuple[str, ...], set[int]] = defaultdict(set)
         self._by_place: dict[tuple[str, ...], set[int]] = defaultdict(set)  # below the scanned folder
-        self._by_study: dict[str, set[int]] = defaultdict(set)
-        self._by_patient: dict[str, set[int]] = defaultdict(set)
-        self._by_site: dict[str, set[int]] = defaultdict(set)
-        self._by_date: dict[str, set[int]] = defaultdict(set)
+        self._by_id: dict[tuple[str, str], set[int]] = defaultdict(set)  # by role and id
         self._dates_of: dict[str, set[str]] = defaultdict(set)
         needs_names = any(label.file for label in labels)
         for position, image in enumerate(images):
-            self._by_study[id_key(image.study)].add(position)
-            self._by_patient[id_key(image.patient)].add(position)
-            self._by_site[fold(image.site)].add(position)
-            self._by_date[image.date].add(position)
+            for role in _IDS:
+                if getattr(image, role):
+                    self._by_id[role, id_key(getattr(image, role))].add(position)
             self._dates_of[id_key(image.patient)].add(image.date)
             if needs_names:
                 self._index_name(position, image)
-        for index in (self._by_study, self._by_patient, self._by_site):
-            index.pop("", None)
         self._dates = {sheet: self._date_column(labels, sheet) for sheet in {label.sheet for label in labels}}
 
     def _index_name(self, position: int, image: Image) -> None:
@@ -74,7 +81,7 @@ class _Matcher:
 
     def _date_column(self, labels: Sequence[Label], sheet: str) -> DateColumn:
         dated = {_date_cell(label): label for label in labels if label.date and label.sheet == sheet}
-        any_date = set(self._by_date)
+        any_date = {image.date for image in self._images}
         return DateColumn(
             {cell: label.date for cell, label in dated.items()},
             {
@@ -84,28 +91,27 @@ class _Matcher:
         )
 
     def match(self, label: Label) -> set[int] | str:
-        if label.file:
-            return self._file(label)
-        if study := self._by_study.get(id_key(label.study)):
-            return self._study(label, study)
-        if label.patient:
-            return self._visit(label)
-        return "no image has that study UID" if label.study else "no file, study or patient is filled in"
+        for role in _IDS:
+            if is_rounded_id(getattr(label, role)):
+                return _ROUNDED.format(role)
+        found = self._file(label) if label.file else self._examination(label)
+        for role in _IDS if isinstance(found, str) else ():
+            if _ENDS_IN_ZEROS.fullmatch(getattr(label, role)) and not self._with_id(label, role):
+                return f"{found}. It seems that {_ROUNDED.format(role)}"
+        return found
+
+    def _with_id(self, label: Label, role: str) -> set[int]:
+        return self._by_id.get((role, id_key(getattr(label, role))), set())
 
     def _file(self, label: Label) -> set[int] | str:
-        found = self._named(label.file)
-        if not found:
-            return "no image has that file name"
-        # Ids that the images do not have may be the sheet's own pseudonyms, so they rule out nothing.
-        for index, key in ((self._by_study, label.study), (self._by_patient, label.patient)):
-            found = found & index.get(id_key(key), found)
-        if len(found) > 1:
-            found = found & self._by_site.get(fold(label.site), found)
-        if len(found) > 1 and label.date and self._by_date.keys() - {""}:
-            found = found & self._by_date[self._date(label)]
-        if len(found) > 1 and len({self._images[position].path for position in found}) > 1:
+        named = self._named(label.file)
+        found = self._agreeing(label, named, "the file") if named else "no image has that file name"
+        if isinstance(found, str):
+            return found
+        found = self._confirming(label, found)
+        if len({self._images[position].path for position in found}) > 1:
             return "several images have that file name; add its folder, or the patient and date"
-        return found or "the file is not of that patient, study or date"
+        return found
 
     def _named(self, typed: str) -> set[int]:
         parts = tuple(id_key(part) for part in re.split(r"[\\/]", typed.strip('"')) if part.strip("."))
@@ -117,37 +123,101 @@ class _Matcher:
                     return self._by_place[parts[start:]]
         return set()
 
-    def _study(self, label: Label, found: set[int]) -> set[int] | str:
-        return found & self._by_patient.get(id_key(label.patient), found) or "the study is another patient's"
+    def _examination(self, label: Label) -> set[int] | str:
+        if study := self._with_id(label, "study"):
+            found = self._agreeing(label, study, "the study")
+            return found if is_uid(label.study) else self._one_patient(label, found)  # `visit 2` recurs
+        if accession := self._with_id(label, "accession"):
+            found = self._one_patient(label, self._agreeing(label, accession, "the examination"))
+            if isinstance(found, set) and len({self._images[at].date for at in found} - {""}) > 1:
+                return "several visits have that accession number; give the date"
+            return found
+        if label.patient:
+            return self._visit(label)
+        if label.accession:
+            return "no image has that accession number"
+        return _NO_STUDY if label.study else "no file, study or patient is filled in"
 
     def _visit(self, label: Label) -> set[int] | str:
-        found = self._by_patient.get(id_key(label.patient))
+        found = self._with_id(label, "patient")
         if not found:
             return "no image has that patient id"
-        if label.patient.startswith("0"):  # its zeros survived, so they count
-            found = {at for at in found if fold(self._images[at].patient) == fold(label.patient)} or found
-        alike = {at for at in found if may_be_one_site(label.site, self._images[at].site)}
-        found = found & self._by_site.get(fold(label.site), alike)
-        if not found:
-            return "that patient id is at another site; if it is the same one, spell it as the manifest does"
-        if label.date:
-            found = found & self._by_date[self._date(label)]
-        images = [self._images[position] for position in found]
-        if not images:
-            return "the patient has no image of that date"
-        if len({fold(image.patient) for image in images}) > 1:
-            return "several patient ids differ only in leading zeros; type the id as text, with its zeros"
-        if len({fold(image.site) for image in images} - {""}) > 1:
-            return "several sites use that patient id; add a `site` column, spelt as in the manifest"
+        if label.date:  # an image without a date could be of any visit
+            try:
+                date = self._dates[label.sheet].date(_date_cell(label))
+            except UsageError:
+                if label.grades:
+                    raise
+                return "the date is unclear; write it year first, as 2024-03-15"
+            found = {at for at in found if self._images[at].date == date}
+            if not found:
+                return "the patient has no image of that date"
+        if is_uid(label.study) and any(self._images[at].study for at in found):
+            return _NO_STUDY  # so the row means a visit that was not exported
+        hers = self._one_patient(label, self._agreeing(label, found, "the visit"))
+        if isinstance(hers, str) or label.date:
+            return hers
         # An anonymiser may give every visit one date, so without the sheet's word each study is a visit.
-        if not label.date and len({(image.date, image.study) for image in images}) > 1:
+        if len({(self._images[at].date, self._images[at].study) for at in hers}) > 1:
             return "the patient has several visits; give the date or the study"
-        if label.study.count(".") > 3 and any(image.study for image in images):
-            return "no image has that study UID"  # so the row means a visit that was not exported
+        return hers
+
+    def _agreeing(self, label: Label, found: set[int], subject: str) -> set[int] | str:
+        """The images that nothing in the row contradicts. What an image does not record, it cannot deny."""
+        for role, check in self._checks(label).items():
+            found = {at for at in found if self._verdict(at, role, check) is not False}
+            if not found:
+                return (
+                    f"{subject} is not of that {role}; write it as the manifest does or, if the sheet's "
+                    f"column means something else, leave it out of the join with --column {role}="
+                )
         return found
 
-    def _date(self, label: Label) -> str:
-        return self._dates[label.sheet].date(_date_cell(label))
+    def _confirming(self, label: Label, found: set[int]) -> set[int]:
+        """Images that bear the row out go before those that say nothing."""
+        for role, check in self._checks(label).items():
+            found = {at for at in found if self._verdict(at, role, check)} or found
+        return found
+
+    def _verdict(self, position: int, role: str, check: Check) -> bool | None:
+        recorded = getattr(self._images[position], role)
+        return check(recorded) if recorded else None
+
+    def _checks(self, label: Label) -> dict[str, Check]:
+        """For each thing that the row states, whether an image's own agrees."""
+        has_its_zeros = label.patient.startswith("0") and fold(label.patient) in self._patients
+        patient_key = fold if has_its_zeros else id_key
+        dates = self._dates[label.sheet].possible(_date_cell(label)) if label.date else set()
+
+        def is_the_study(study: str) -> bool | None:
+            comparable = is_uid(study) == is_uid(label.study)  # `visit 2` says nothing about a UID
+            return id_key(study) == id_key(label.study) if comparable else None
+
+        checks: dict[str, Check] = {
+            "patient": lambda patient: patient_key(patient) == patient_key(label.patient),
+            "study": is_the_study,
+            "accession": lambda accession: id_key(accession) == id_key(label.accession),
+            "site": lambda site: _site_key(site) == _site_key(label.site),
+            "date": lambda date: date in dates if dates else None,
+        }
+        return {role: check for role, check in checks.items() if getattr(label, role)}
+
+    def _one_patient(self, label: Label, found: set[int] | str) -> set[int] | str:
+        if isinstance(found, str):
+            return found
+        found = self._confirming(label, found)
+        patients = {fold(self._images[at].patient) for at in found} - {""}
+        if len(set(map(id_key, patients))) > 1:
+            return "several patients have that study or accession number; add a `patient` column"
+        if len(patients) > 1:
+            return "several patient ids differ only in leading zeros; type the id as text, with its zeros"
+        if len({_site_key(self._images[at].site) for at in found} - {""}) > 1:
+            return "several sites use that id; add a `site` column, spelt as in the manifest"
+        return found
+
+
+def _site_key(site: str) -> str:
+    return id_key(site).replace(" ", "")
 
 
 def _date_cell(label: Label) -> str:

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from grade_cli.errors import GradeError, UsageError
-from grade_cli.inputs.cells import fold, some_of
+from grade_cli.inputs.cells import fold, plural, some_of
 from grade_cli.inputs.folders import describe_skipped
+from grade_cli.inputs.grades import GRADE_COLUMNS, grade_column, typed_cells
 from grade_cli.inputs.inventory import Entry, Inventory, find_images, new_rows, read_headers
 from grade_cli.inputs.label_sheet import read_labels
-from grade_cli.inputs.labelling import fill_grades, folder_offers, sheet_offers
+from grade_cli.inputs.labelling import fill_cells, folder_offers, sheet_offers
 from grade_cli.inputs.manifest import is_reader_column
 from grade_cli.inputs.manifest_file import COLUMNS, ManifestFile
-from grade_cli.inputs.tables import TableWriter
+from grade_cli.inputs.sheet_columns import parse_declared
+from grade_cli.inputs.tables import TableWriter, encoding_doubt
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,18 @@ def scan_folders(
     sources: Sequence[Path],
     output: Path | BinaryIO,
     *,
-    labels: Path | None = None,
+    labels: Sequence[Path] = (),
+    columns: Sequence[str] = (),
     from_folders: bool = False,
     level: int | None = None,
 ) -> Outcome:
     """Nothing is written unless every step succeeds. The quick checks come before the long walk."""
+    if columns and not labels:
+        raise UsageError("--column describes a sheet of grades. Name that sheet with --labels.")
     target = ManifestFile(output) if isinstance(output, Path) else output
     rows = target.rows if isinstance(target, ManifestFile) else []
-    sheet, notes = read_labels(labels) if labels else ([], [])
+    truth = grade_column(rows)
+    sheet, notes = read_labels(labels, parse_declared(columns), typed_cells(rows, truth))
     inventory = find_images(sources, rows)
     if inventory.new and any(fold(row.get("synthetic")) == "yes" for row in rows):
         raise UsageError(
@@ -51,30 +57,38 @@ def scan_folders(
         offers += from_sheet
         notes += unmatched
     if sheet or from_folders:
-        uses_label = any(row.get("label") for row in rows) and not any(row.get("grade") for row in rows)
-        notes += fill_grades(entries, offers, "label" if uses_label else "grade")
-    summary = _save(inventory, target) if isinstance(target, ManifestFile) else _print(inventory, target)
-    return Outcome([*_left_out(inventory), *notes, summary, *_advice(entries)], len(inventory.unreadable))
+        notes += fill_cells(entries, offers, truth)
+    filled = list(dict.fromkeys(column for entry in entries for column in entry.filled))
+    summary = (
+        _save(inventory, target, filled)
+        if isinstance(target, ManifestFile)
+        else _print(inventory, target, filled)
+    )
+    advice = [*_faults([entry for entry in entries if not entry.is_excluded]), *_gaps(inventory.new)]
+    return Outcome([*_left_out(inventory), *notes, summary, *advice], len(inventory.unreadable))
 
 
-def _save(inventory: Inventory, manifest: ManifestFile) -> str:
+def _save(inventory: Inventory, manifest: ManifestFile, columns: Sequence[str]) -> str:
     added = new_rows(inventory, manifest.path.parent)
-    filled = {at: entry.grades for at, entry in enumerate(inventory.entries) if entry.row and entry.grades}
+    filled = {at: entry.filled for at, entry in enumerate(inventory.entries) if entry.row and entry.filled}
     if not added and not filled:
         return f"No new images: {manifest.name} is unchanged."
-    manifest.save(filled, added)
+    manifest.save(filled, added, _new_header(columns) if manifest.is_new else columns)
     if manifest.is_new:
-        return f"Wrote {_count(len(added), 'row')} to {manifest.name}."
-    return f"Added {_count(len(added), 'row')} to the {len(manifest.rows):,} in {manifest.name}."
+        return f"Wrote {plural(len(added), 'row')} to {manifest.name}."
+    return f"Added {plural(len(added), 'row')} to the {len(manifest.rows):,} in {manifest.name}."
 
 
-def _print(inventory: Inventory, stream: BinaryIO) -> str:
+def _print(inventory: Inventory, stream: BinaryIO, columns: Sequence[str]) -> str:
     rows = new_rows(inventory, None)
-    readers = sorted({column for cells in rows for column in cells if is_reader_column(column)})
-    writer = TableWriter(stream, [*COLUMNS, *readers])
+    writer = TableWriter(stream, _new_header(columns))
     for cells in rows:
         writer.write(cells)
-    return f"Listed {_count(len(rows), 'image')}."
+    return f"Listed {plural(len(rows), 'image')}."
+
+
+def _new_header(columns: Sequence[str]) -> list[str]:
+    return [*COLUMNS, *(column for column in columns if column not in (*COLUMNS, "exclude")), "exclude"]
 
 
 def _left_out(inventory: Inventory) -> list[str]:
@@ -82,19 +96,30 @@ def _left_out(inventory: Inventory) -> list[str]:
     return notes + [f"Left out {problem}" for problem in inventory.unreadable]
 
 
-def _advice(entries: Sequence[Entry]) -> list[str]:
+def _faults(entries: Sequence[Entry]) -> list[str]:
+    """Of the rows that the manifest had already."""
     notes = []
-    if gone := [entry.row.where for entry in entries if entry.row and not os.path.lexists(entry.path)]:
+    if gone := [entry.row for entry in entries if entry.row and not os.path.lexists(entry.path)]:
+        remedy = encoding_doubt(gone[0].code_page, [row.get("path") for row in gone])
         notes.append(
-            f"No file at the path in {some_of(gone)}. If it moved, correct the path or delete the row."
+            f"No file at the path in {some_of([row.where for row in gone])}."
+            + (remedy or " If it moved, correct the path or delete the row.")
         )
-    new = [entry for entry in entries if entry.row is None]
-    if nameless := sum(not entry.facts["patient"] and not entry.facts["study"] for entry in new):
-        notes.append(f"No patient id or study in {_count(nameless, 'new row')}: fill in `patient`.")
-    if ungraded := sum(not entry.grades for entry in new):
-        notes.append(f"No grade in {_count(ungraded, 'new row')}: fill in `grade` where it is known.")
+    if rounded := [entry.row.where for entry in entries if entry.row and entry.has_rounded("patient")]:
+        notes.append(
+            f"A spreadsheet has rounded the patient id in {some_of(rounded)}, as it does long numbers, so "
+            "the id in the image's header is used. Import that column as text before saving the manifest."
+        )
     return notes
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _gaps(new: Sequence[Entry]) -> list[str]:
+    notes = []
+    known = [entry.facts | entry.filled for entry in new]
+    if nameless := sum(not cells["patient"] and not cells["study"] for cells in known):
+        notes.append(f"No patient id or study in {plural(nameless, 'new row')}: fill in `patient`.")
+    if ungraded := [cells for cells in known if not cells.keys() & GRADE_COLUMNS]:
+        has_readers = any(map(is_reader_column, set[str]().union(*ungraded)))
+        remedy = "from readers with `grade-cli agree`" if has_readers else "where it is known"
+        notes.append(f"No grade in {plural(len(ungraded), 'new row')}: fill in `grade` {remedy}.")
+    return notes

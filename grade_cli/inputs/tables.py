@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -55,6 +55,7 @@ class Table:
     records: Records  # no empty rows; each is as wide as the header
     sheet: str = ""  # in a workbook
     dialect: Dialect | None = None  # of a text file
+    code_page: str = ""  # as guessed, for a text file that is not Unicode
 
 
 class TableWriter:
@@ -117,6 +118,16 @@ def encoding_of(data: bytes, name: str) -> str:
     return encoding
 
 
+def encoding_doubt(code_page: str, texts: Iterable[str]) -> str:
+    """A sentence to add to a complaint about `texts`, if a wrongly guessed code page would explain it."""
+    if not code_page or all(map(str.isascii, texts)):
+        return ""
+    return (
+        f" The likely cause is the table's encoding, which had to be guessed ({code_page}). "
+        "Save it as CSV UTF-8."
+    )
+
+
 def decode(data: bytes, name: str) -> str:
     return data.decode(encoding_of(data, name), errors="replace")
 
@@ -131,7 +142,9 @@ def read_tables(data: bytes, name: str, is_header: IsHeader) -> list[Table]:
             for sheet, rows in read_sheets(data, name)
         ]
     else:
-        found = [_text_table(decode(data, name), name, is_header)]
+        encoding = encoding_of(data, name)
+        table = _text_table(data.decode(encoding, errors="replace"), name, is_header)
+        found = [table and replace(table, code_page="" if encoding.lower().startswith("utf") else encoding)]
     return [table for table in found if table]
 
 

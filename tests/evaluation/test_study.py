@@ -133,8 +133,9 @@ def test_a_cue_scores_only_if_it_gives_the_grade_away(bench, rows):
 
 def test_readers_are_compared_on_the_images_that_both_graded(bench, rows):
     for at, row in enumerate(rows):
-        grade = row.pop("grade")
+        grade = row["grade"]
         row |= {
+            "grade_notes": "hard to see",
             "grade_ann": grade,
             "grade_bo": grade,
             "grade_cy": "" if at < 6 else "3" if at < 12 else grade,

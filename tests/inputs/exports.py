@@ -7,7 +7,7 @@ from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate
 PATIENT_NAME = "Doe^Jane"
 
 
-def export(path, patient="P1", date="20240315", site="North", study=None):
+def export(path, patient="P1", date="20240315", site="North", study=None, accession=""):
     file = Dataset()
     file.file_meta = FileMetaDataset()
     file.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
@@ -15,6 +15,7 @@ def export(path, patient="P1", date="20240315", site="North", study=None):
     file.PatientName, file.PatientID = PATIENT_NAME, patient
     file.StudyInstanceUID = study or generate_uid(entropy_srcs=[patient, date, site])
     file.StudyDate, file.InstitutionName, file.Modality = date, site, "US"
+    file.AccessionNumber = accession
     file.Manufacturer, file.ManufacturerModelName = "Acme", "Echo 9"
     file.Rows = file.Columns = 256
     file.SamplesPerPixel, file.PhotometricInterpretation = 1, "MONOCHROME2"

@@ -65,18 +65,24 @@ def test_no_grades_at_all():
     assert read_grades(rows(patient=["a"])).values == [""]
 
 
-def test_readers_fill_gaps_with_their_lower_median():
-    table = rows(grade=["3", "", "", ""], grade_a=["0", "I", "1", ""], grade_b=["0", "3", "2", ""])
-    assert read_grades(table).values == ["3", "1", "1", ""]
-    assert reader_grades(table) == {"a": ["0", "1", "1", ""], "b": ["0", "3", "2", ""]}
+@pytest.mark.parametrize("column", ["grade_at_delivery", "grade_predicted", "grade_anna", "Consensus"])
+def test_no_other_column_becomes_the_truth(column):
+    assert read_grades(rows(grade=["1", ""], **{column: ["3", "3"]})) == Grades(("1",), True, ["1", ""])
 
 
-def test_readers_of_names_need_a_majority():
-    table = rows(grade_a=["wax", "wax"], grade_b=["Wax", "normal"], grade_c=["normal", ""])
-    assert read_grades(table).values == ["wax", ""]
+def test_readers_are_the_grade_columns_that_hold_grades():
+    table = rows(
+        grade=["0", "1", "2"],
+        grade_a=["0", "I", "not visible"],
+        grade_b=["", "3", "2.0"],
+        grade_notes=["hard", "2", "see scan"],
+        grade_percent=["90", "80", "75"],
+        grade_empty=["", "", ""],
+    )
+    assert read_grades(table).classes == ("0", "1", "2")
+    assert reader_grades(table, ("0", "1", "2")) == {"a": ["0", "1", ""], "b": ["", "3", "2"]}
 
 
-def test_columns_that_only_look_like_readers():
-    assert reader_grades(rows(grade=["1"], grade_notes=["hard"], grade_28w=["0"], grade_visit_2=["2"])) == {}
-    with pytest.raises(UsageError, match="tick boxes"):
-        read_grades(rows(grade_0=["0"], grade_1=["0"], grade_2=["1"]))
+def test_readers_of_class_names():
+    table = rows(grade_a=["Earwax", "normal", "polyp"], grade_sure=["1", "2", "3"], grade_by=["x", "y", "x"])
+    assert reader_grades(table, ("ear wax", "normal")) == {"a": ["ear wax", "normal", "polyp"]}

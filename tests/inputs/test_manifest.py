@@ -63,6 +63,8 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_every_saved_form_means_the_same(manifest, tmp_path, form):
+    (tmp_path / "Müller").mkdir()
+    (tmp_path / "Müller/a.png").touch()
     assert meaning(manifest(SAVED[form])) == expected(tmp_path)
 
 
@@ -97,7 +99,7 @@ def test_only_known_columns_are_renamed_and_values_stay_as_typed(manifest, tmp_p
     assert read.rows[0].cells == {
         "path": str(tmp_path / "a.png"),
         "GA Weeks": " 31 ",
-        "grade_anna": "II",
+        "Grade Anna": "II",
         "Grade Notes": "late",
         "mask": str(tmp_path / "m.png"),
         "column 6": "kept",
@@ -106,7 +108,7 @@ def test_only_known_columns_are_renamed_and_values_stay_as_typed(manifest, tmp_p
     }
     assert read.columns == list(read.rows[0].cells)
     assert pickle.loads(pickle.dumps(read.rows[0])) == read.rows[0]
-    assert read.column("ga_weeks") == "GA Weeks"
+    assert (read.column("ga_weeks"), read.column("grade_anna")) == ("GA Weeks", "Grade Anna")
     with pytest.raises(UsageError, match="Choose from: path, GA Weeks"):
         read.column("age")
 
@@ -176,6 +178,30 @@ def test_splits(manifest):
     assert splits(manifest("path,split\na, Train\nb,TESTING\nc,\n").rows) == ["train", "test", ""]
     with pytest.raises(UsageError, match=r"row 3 \('val'\)"):
         splits(manifest("path,split\na,train\nb,val\n").rows)
+
+
+def test_an_excluded_row_is_not_read_for_its_grade_or_split(manifest):
+    rows = manifest("path,grade,split,Exclude\na,2,test,no\nb,II-III,val,twins\nc,0,train,yes\n").rows
+    assert (splits(rows), read_grades(rows).values) == (["test", "", ""], ["2", "", ""])
+    assert read_grades(rows).classes == ("2",)
+
+
+@pytest.mark.parametrize("header", ["Grade consensus", "consensus_grade", "Grade (consensus)"])
+def test_a_column_that_says_it_is_the_consensus_grade_is_the_grade(manifest, header):
+    rows = manifest(f"path,grade,Grade A,Grade B,{header}\na,,1,1,2\nb,,0,0,\n").rows
+    assert read_grades(rows).values == ["2", ""]
+
+
+@pytest.mark.parametrize(("encoding", "is_blamed"), [("cp1252", True), ("utf-8", False)])
+def test_a_guessed_encoding_is_named_when_an_accented_path_is_not_found(manifest, encoding, is_blamed):
+    accented, plain = manifest("path\nSão Paulo/a.png\nb.png\n".encode(encoding)).rows
+    assert ("encoding" in accented.problem, plain.problem) == (is_blamed, "")
+
+
+def test_garbled_numerals_are_blamed_on_the_encoding_and_not_on_a_sound_cell(manifest):
+    rows = manifest("path,grade\na,0\nb,\u2161\nc,\u2162\nd,\u2161\n".encode("gbk")).rows
+    with pytest.raises(UsageError, match=r"grade in row 3 .*likely cause is the table's encoding"):
+        read_grades(rows)
 
 
 def written(columns, values):

@@ -49,7 +49,8 @@ def test_a_row_an_image_without_names():
         Path(junk).write_bytes(b"junk")
     result = scan()
     assert MANIFEST.read_text() == (
-        "path,grade,patient,study,date,site,scanner\nin/IM1,,007,1.2.3,2024-03-15,North,Acme Echo 9\n"
+        "path,grade,patient,study,date,site,scanner,exclude\n"
+        "in/IM1,,007,1.2.3,2024-03-15,North,Acme Echo 9,\n"
     )
     assert "thumbnails (2), hidden files (1), other files (1)" in result.stderr
     assert scan(output="-").stdout == MANIFEST.read_text().replace("in/IM1", str(Path("in/IM1").absolute()))
@@ -132,7 +133,7 @@ def test_a_workbook_is_never_rewritten(visits):
 def test_a_manifest_saved_during_the_scan_is_kept():
     manifest = ManifestFile(MANIFEST)
     MANIFEST.write_text("path,grade\na.dcm,2\n")
-    with pytest.raises(UsageError, match="saved during the scan"):
+    with pytest.raises(UsageError, match="saved in the meantime"):
         manifest.save({}, [{"path": "b.dcm"}])
     assert column("grade") == ["2"]
 
@@ -249,7 +250,7 @@ def test_visits_that_an_anonymiser_gave_one_date_are_still_several():
     assert "several visits" in said
 
 
-@pytest.mark.parametrize(("site", "grade"), [("South General", "-"), ("north hospital", "3"), ("", "3")])
+@pytest.mark.parametrize(("site", "grade"), [("South", "-"), ("North 2", "-"), (" north", "3"), ("", "3")])
 def test_another_hospitals_grade_is_not_attached(site, grade):
     export(Path("in/a"), "00731", "20240201", study="1.2.3.4.1", site="North")
     assert labelled(f"patient,site,grade\n731,{site},3\n")[0] == grade
