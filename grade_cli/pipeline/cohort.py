@@ -9,6 +9,7 @@ import numpy as np
 
 from grade_cli.errors import GradeError, UsageError
 from grade_cli.inputs.cells import some_of
+from grade_cli.inputs.grade_columns import no_grades
 from grade_cli.inputs.grades import Grades, read_grades
 from grade_cli.inputs.manifest import Manifest, Row, splits
 from grade_cli.learning.familiarity import odd_images
@@ -40,7 +41,7 @@ class Labelled:
         grades = read_grades(rows, column and manifest.column(column))
         graded = [row for row, value in zip(rows, grades.values, strict=True) if value]
         if not graded:
-            raise UsageError(f"{manifest.name} has no graded rows. Fill in its grade column.")
+            raise no_grades(manifest, rows)
         grades = replace(grades, values=[value for value in grades.values if value])
         return cls(manifest.name, graded, grades, len(rows) - len(graded), excluded, id_rules)
 
