@@ -11,7 +11,15 @@ from grade_cli.inputs.cells import is_missing, some_of, trim
 from grade_cli.inputs.grades import lenient_scale
 from grade_cli.inputs.manifest import is_reader_column
 from grade_cli.inputs.sheet_columns import Columns, Declared, columns_of, flag, is_header, positions_of
-from grade_cli.inputs.tables import HEADER_WITHIN, Table, encoding_doubt, read_file, read_tables
+from grade_cli.inputs.tables import (
+    HEADER_WITHIN,
+    WORKBOOK_MAGIC,
+    Table,
+    encoding_doubt,
+    read_file,
+    read_tables,
+)
+from grade_cli.inputs.workbooks import read_sheets
 
 ROWS_SHOWN = 30
 
@@ -41,7 +49,13 @@ def read_labels(
     paths: Sequence[Path], declared: Declared, manifest_grades: Sequence[str]
 ) -> tuple[list[Label], list[str]]:
     """The rows of every sheet, and lines on how they were read. They share the manifest's scale."""
-    tables = {sheet: table for path in paths for sheet, table in _tables(path, declared)}
+    tables: dict[str, Table] = {}
+    notes = []
+    for path in paths:
+        data = read_file(path)
+        found = _tables(data, path, declared)
+        tables |= found
+        notes += _passed_over(data, path, {table.sheet for table in found.values()})
     for role, wanted in declared:
         if wanted and not any(positions_of(wanted, table.header) for table in tables.values()):
             headers = dict.fromkeys(trim(cell) for table in tables.values() for cell in table.header)
@@ -50,7 +64,6 @@ def read_labels(
                 f"Choose from: {some_of([header for header in headers if header], 40)}."
             )
     labels: list[Label] = []
-    notes = []
     for sheet, table in tables.items():
         columns = columns_of(table, declared, sheet)
         labels += _labels(table, columns, sheet)
@@ -64,8 +77,8 @@ def read_labels(
     return labels, notes + _make_canonical(labels, manifest_grades)
 
 
-def _tables(path: Path, declared: Declared) -> list[tuple[str, Table]]:
-    tables = read_tables(read_file(path), str(path), partial(is_header, declared=declared))
+def _tables(data: bytes, path: Path, declared: Declared) -> dict[str, Table]:
+    tables = read_tables(data, str(path), partial(is_header, declared=declared))
     if not tables:
         spelling = " Check the spelling of those that you gave." if declared else ""
         raise UsageError(
@@ -74,7 +87,17 @@ def _tables(path: Path, declared: Declared) -> list[tuple[str, Table]]:
             "which identifies the images, with --column patient=HEADER (or file, study or accession)."
             + spelling
         )
-    return [(f"{path}, sheet {table.sheet!r}" if len(tables) > 1 else str(path), table) for table in tables]
+    return {f"{path}, sheet {table.sheet!r}" if len(tables) > 1 else str(path): table for table in tables}
+
+
+def _passed_over(data: bytes, path: Path, used: set[str]) -> list[str]:
+    """One of them may be a hospital's grades under headers of its own."""
+    sheets = read_sheets(data, str(path)) if data.startswith(WORKBOOK_MAGIC) else ()
+    return [
+        f"{path}: passed over {sheet!r}, with no header that names grades and images. See --column."
+        for sheet, rows in sheets
+        if sheet not in used and any(map(any, rows))
+    ]
 
 
 def _labels(table: Table, columns: Columns, sheet: str) -> Iterator[Label]:

@@ -50,8 +50,8 @@ def sheet_offers(labels: Sequence[Label], entries: Sequence[Entry]) -> tuple[lis
     ]
     if unclaimed:
         notes.append(
-            f"The sheet gives a patient for {plural(len(unclaimed), 'image')} with none. If those are ids and "
-            "not names, copy them to the manifest with --column patient=HEADER."
+            f"The sheet gives a patient for {plural(len(unclaimed), 'image')} with none. If those are ids "
+            "and not names, copy them to the manifest with --column patient=HEADER."
         )
     return offers, notes
 
@@ -83,15 +83,14 @@ def fill_cells(entries: Sequence[Entry], offers: Sequence[Offer], grade_column: 
     conflicts: dict[str, list[str]] = defaultdict(list)
     for (position, column), by_meaning in _by_cell(entries, offers, grade_column).items():
         entry, (first, *rivals) = entries[position], by_meaning.values()
-        given = " and ".join(
-            f"{offer.text if offer.is_grade else 'the value'} from {offer.source}"
-            for offer in by_meaning.values()
-        )
+        offered = [f"{offer.text} from {offer.source}" for offer in by_meaning.values()]
+        given = " and ".join(offered) if first.is_grade else "what the sheet says"
         if entry.row and (typed := entry.row.get(column)):
             if by_meaning.keys() != {_meaning(first._replace(text=typed))}:
                 conflicts[f"the typed {column} was kept, not {given}"].append(entry.row.where)
         elif rivals:
-            conflicts[f"{column} left empty, given {given}"].append(str(entry.path))
+            cause = f"given {given}" if first.is_grade else "since the sheet's rows for it differ"
+            conflicts[f"{column} left empty, {cause}"].append(str(entry.path))
         else:
             entry.filled[column] = first.text
             counts[first.text] += column == grade_column

@@ -101,7 +101,7 @@ class Panel:
                     "grade. Rename that column."
                 )
             if vote.grade:
-                basis = f"{_basis(list(self._typed))}{vote.support} of {vote.readings})"
+                basis = f"{_basis(list(self._typed))}{vote.support} of {vote.readings} gave {vote.grade})"
                 filled[at] = {self.column: vote.grade, BASIS: basis}
             elif is_ours:  # the grade that it explained has been deleted
                 filled[at] = {BASIS: ""}

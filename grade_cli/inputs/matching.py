@@ -63,8 +63,7 @@ class _Matcher:
         needs_names = any(label.file for label in labels)
         for position, image in enumerate(images):
             for role in _IDS:
-                if getattr(image, role):
-                    self._by_id[role, id_key(getattr(image, role))].add(position)
+                self._by_id[role, id_key(getattr(image, role))].add(position)
             self._dates_of[id_key(image.patient)].add(image.date)
             if needs_names:
                 self._index_name(position, image)
@@ -101,7 +100,8 @@ class _Matcher:
         return found
 
     def _with_id(self, label: Label, role: str) -> set[int]:
-        return self._by_id.get((role, id_key(getattr(label, role))), set())
+        key = id_key(getattr(label, role))
+        return self._by_id.get((role, key), set()) if key else set()
 
     def _file(self, label: Label) -> set[int] | str:
         named = self._named(label.file)
@@ -165,6 +165,8 @@ class _Matcher:
     def _agreeing(self, label: Label, found: set[int], subject: str) -> set[int] | str:
         """The images that nothing in the row contradicts. What an image does not record, it cannot deny."""
         for role, check in self._checks(label).items():
+            if role == "patient":  # a short cut, since every patient has an IM0001
+                found = (found & self._with_id(label, role)) | (found & self._by_id[role, ""])
             found = {at for at in found if self._verdict(at, role, check) is not False}
             if not found:
                 return (

@@ -44,7 +44,7 @@ def test_the_majority_fills_only_empty_grades_and_says_how():
     assert column("grade") == FILLED
     assert column("Grade Anna")[0] == "II"
     basis = "majority of Grade Anna + grade_ben + Reader 3"
-    assert column("grade_basis")[:4] == [f"{basis} (3 of 3)", f"{basis} (2 of 3)", "", ""]
+    assert column("grade_basis")[:4] == [f"{basis} (3 of 3 gave 2)", f"{basis} (2 of 3 gave 1)", "", ""]
     assert "Tied and without a grade: row 4, row 8." in said
     assert "row 8 ('not visible')" in said
     once = MANIFEST.read_text()
@@ -80,7 +80,7 @@ def test_readers_need_naming_only_once_and_a_stale_record_is_cleared():
     MANIFEST.write_text(MANIFEST.read_text().replace("1,1,1", "1,2,").replace("b.png,,", "b.png,0,0"))
     run("agree", "--fill", "majority")
     assert column("grade") == ["", "0"]
-    assert column("grade_basis") == ["", "majority of grade_a + grade_b (2 of 2)"]
+    assert column("grade_basis") == ["", "majority of grade_a + grade_b (2 of 2 gave 0)"]
 
 
 def test_class_names_need_a_majority_too():

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from grade_cli.errors import UsageError
-from tests.inputs.exports import export
+from tests.inputs.exports import export, workbook
 from tests.inputs.test_scan_command import MANIFEST, column, scan
 
 
@@ -136,6 +136,17 @@ def test_several_sheets_are_all_read():
     assert (column("grade"), column("GA")) == (["1", "", "3"], ["30", "", "38"])
 
 
+def test_a_sheet_of_a_workbook_that_cannot_be_joined_is_named():
+    workbook(Path("s.xlsx"), North=[["file", "grade"], ["IM3", 1]], South=[["Ref", "G"], ["P2", 3]], Blank=[])
+    assert "passed over 'South', with no header" in scan("--labels", "s.xlsx").stderr
+
+
+def test_rows_that_differ_leave_a_carried_cell_empty():
+    grades, said = joined('file,grade,GA\nIM3,1,30\nIM3,1,31\nIM4,2,36.5\nIM4,2,"36,5"\n')
+    assert (grades, column("GA")) == ("12-", ["", "36.5", ""])
+    assert "GA left empty" in said
+
+
 def test_remarks_are_listed_and_left_ungraded_however_many():
     grades, said = joined(
         "file,grade,GA\nIM3,not visible,20\nIM4,II-III,33\nIM5,II,\n" + "IM9,poor view,\n" * 9
@@ -156,7 +167,7 @@ def test_other_columns_are_carried_but_never_over_a_typed_cell():
     )
     assert (column("ga"), column("Birthweight")) == (["31+2", "36", ""], ["3100", "3100", "2950"])
     assert (column("grade"), column("Grade notes")) == (["1", "", "0"], ["hard", "", ""])
-    assert "Conflict at row 2: the typed ga was kept, not the value from sheet.csv, row 2" in said
+    assert "Conflict at row 2: the typed ga was kept, not what the sheet says" in said
 
 
 def test_a_sheet_changes_how_a_row_is_read_only_when_told_to():
