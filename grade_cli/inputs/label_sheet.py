@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from grade_cli.errors import UsageError
 from grade_cli.inputs.cells import is_missing, some_of, trim
@@ -45,10 +46,14 @@ class Label:
         return f"{self.sheet}, row {self.row}"
 
 
-def read_labels(
-    paths: Sequence[Path], declared: Declared, manifest_grades: Sequence[str]
-) -> tuple[list[Label], list[str]]:
-    """The rows of every sheet, and lines on how they were read. They share the manifest's scale."""
+class Sheets(NamedTuple):
+    labels: list[Label]
+    columns: list[str]  # of the manifest that they fill, in the sheets' order
+    notes: list[str]  # on how they were read
+
+
+def read_labels(paths: Sequence[Path], declared: Declared, manifest_grades: Sequence[str]) -> Sheets:
+    """The rows of every sheet. Their grades are read on one scale with the manifest's."""
     tables: dict[str, Table] = {}
     notes = []
     for path in paths:
@@ -64,9 +69,11 @@ def read_labels(
                 f"Choose from: {some_of([header for header in headers if header], 40)}."
             )
     labels: list[Label] = []
+    order: list[str] = []
     for sheet, table in tables.items():
         columns = columns_of(table, declared, sheet)
         labels += _labels(table, columns, sheet)
+        order += [*columns.grades, *columns.carried]
         notes += _account(table, columns, sheet)
     has_grades = any(label.grades or any(map(is_reader_column, label.carried)) for label in labels)
     if paths and not has_grades and ("grade", "") not in declared:
@@ -74,10 +81,12 @@ def read_labels(
             f"{some_of(list(tables))} holds no grades. Fill them in, name their column with "
             "--column grade=HEADER, or take only the other columns with --column grade="
         )
-    return labels, notes + _make_canonical(labels, manifest_grades)
+    return Sheets(labels, order, notes + _make_canonical(labels, manifest_grades))
 
 
 def _tables(data: bytes, path: Path, declared: Declared) -> dict[str, Table]:
+    if not data.strip():
+        raise UsageError(f"{path} is empty. Save or export the sheet again.")
     tables = read_tables(data, str(path), partial(is_header, declared=declared))
     if not tables:
         spelling = " Check the spelling of those that you gave." if declared else ""

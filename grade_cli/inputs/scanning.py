@@ -40,7 +40,7 @@ def scan_folders(
     target = ManifestFile(output) if isinstance(output, Path) else output
     rows = target.rows if isinstance(target, ManifestFile) else []
     truth = grade_column(rows)
-    sheet, notes = read_labels(labels, parse_declared(columns), typed_cells(rows, truth))
+    sheet, order, notes = read_labels(labels, parse_declared(columns), typed_cells(rows, truth))
     inventory = find_images(sources, rows)
     if inventory.new and any(fold(row.get("synthetic")) == "yes" for row in rows):
         raise UsageError(
@@ -58,7 +58,8 @@ def scan_folders(
         notes += unmatched
     if sheet or from_folders:
         notes += fill_cells(entries, offers, truth)
-    filled = list(dict.fromkeys(column for entry in entries for column in entry.filled))
+    used = dict.fromkeys(column for entry in entries for column in entry.filled)
+    filled = [column for column in dict.fromkeys([*order, *used]) if column in used]
     summary = (
         _save(inventory, target, filled)
         if isinstance(target, ManifestFile)

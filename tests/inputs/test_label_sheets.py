@@ -141,6 +141,16 @@ def test_a_sheet_of_a_workbook_that_cannot_be_joined_is_named():
     assert "passed over 'South', with no header" in scan("--labels", "s.xlsx").stderr
 
 
+def test_carried_columns_keep_the_sheets_order():
+    joined("file,GA,Weight,Unused,grade\nIM3,NA,3100,,1\nIM4,36,3100,,2\n")
+    assert header() == "GA,Weight,exclude"
+
+
+def test_an_empty_sheet_is_called_empty():
+    with pytest.raises(UsageError, match="is empty"):
+        joined("")
+
+
 def test_rows_that_differ_leave_a_carried_cell_empty():
     grades, said = joined('file,grade,GA\nIM3,1,30\nIM3,1,31\nIM4,2,36.5\nIM4,2,"36,5"\n')
     assert (grades, column("GA")) == ("12-", ["", "36.5", ""])
