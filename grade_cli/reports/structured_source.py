@@ -1,6 +1,7 @@
 """What a structured report copies from its image: enough to be filed in the same study, and no more."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 from pydicom import Dataset, config
@@ -16,7 +17,11 @@ _UIDS = ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID
 _NAMES = ("PatientName", "ReferringPhysicianName")
 _IDS = ("PatientID", "AccessionNumber", "StudyID")
 _FORMATTED = ("PatientBirthDate", "PatientSex", "StudyDate", "StudyTime")
-OPTIONAL = ("IssuerOfPatientID", "StudyDescription", "PatientIdentityRemoved", "DeidentificationMethod")
+_TEXTS = ("IssuerOfPatientID", "StudyDescription", "PatientIdentityRemoved", "DeidentificationMethod")
+_METHOD_CODES = "DeidentificationMethodCodeSequence"
+_CODE_VALUES = ("CodeValue", "LongCodeValue", "URNCodeValue")
+_CODE = (*_CODE_VALUES, "CodingSchemeDesignator", "CodingSchemeVersion", "CodeMeaning")
+OPTIONAL = (*_TEXTS, _METHOD_CODES)
 _TAGS = tags(*_UIDS, *_NAMES, *_IDS, *_FORMATTED, *OPTIONAL)
 
 
@@ -36,13 +41,31 @@ def read_source(path: Path) -> Dataset:
             setattr(source, keyword, uid)
         for keyword in _NAMES:
             setattr(source, keyword, str(found.get(keyword) or ""))
-        for keyword in (*_IDS, *(each for each in OPTIONAL if text(found, each))):
+        for keyword in (*_IDS, *(each for each in _TEXTS if text(found, each))):
             setattr(source, keyword, text(found, keyword))
         for keyword in _FORMATTED:
             setattr(source, keyword, _well_formed(keyword, text(found, keyword)))
-    if "DeidentificationMethod" not in source:  # the one may not stand without the other
-        source.pop("PatientIdentityRemoved", None)
+        if codes := _method_codes(found):
+            setattr(source, _METHOD_CODES, codes)
+    if (
+        not codes
+        and "DeidentificationMethod" not in source
+        and text(source, "PatientIdentityRemoved") != "NO"
+    ):
+        source.pop("PatientIdentityRemoved", None)  # it may not stand without a method
     return source
+
+
+def _method_codes(found: Dataset) -> list[Dataset]:
+    """Only the codes themselves, since an item may hold anything else."""
+    codes = []
+    with suppress(Exception):  # pydicom converts values on first use, and fails in many ways
+        for item in found.get(_METHOD_CODES) or ():
+            code = Dataset()
+            code.update({keyword: text(item, keyword) for keyword in _CODE if text(item, keyword)})
+            if any(keyword in code for keyword in _CODE_VALUES):
+                codes.append(code)
+    return codes
 
 
 def _well_formed(keyword: str, value: str) -> str:

@@ -39,10 +39,14 @@ def graded(tmp_path_factory, grain_model, grain_rows):
         "PatientSex": "U",
         "PatientBirthDate": "00000000",
     }
+    method = pydicom.Dataset()
+    method.update({"CodeValue": "113100", "CodingSchemeDesignator": "DCM", "CodeMeaning": "Basic Profile"})
+    method.PatientComments = "left behind"
+    coded = {"PatientIdentityRemoved": "YES", "DeidentificationMethodCodeSequence": [method]}
     clip = export(folder / "clip.dcm", np.stack([blank, speckle(62, 1), blank]))
     rows = {
         "named": export(folder / "a" / "IM1", image, **named),
-        "bare": export(folder / "b" / "IM1", speckle(61)),
+        "bare": export(folder / "b" / "IM1", speckle(61), **coded),
         "old": export(folder / "old.dcm", image, **old, SOPClassUID="1.2.840.10008.5.1.4.1.1.6"),
         "clip": clip,
         "blank frame": clip | {"frame": "3"},
@@ -90,6 +94,13 @@ def test_an_ungradable_image_has_a_reason_and_no_grade(graded):
 def test_an_image_that_nothing_can_refer_to_keeps_its_grade(graded):
     for name in ("picture", "no study"):
         assert (graded[name]["status"], graded[name]["sr"]) == ("ok", "")
+
+
+def test_marks_of_de_identification_by_code_alone_are_copied(graded):
+    report = pydicom.dcmread(graded["bare"]["sr"])
+    (method,) = report.DeidentificationMethodCodeSequence
+    assert report.PatientIdentityRemoved == "YES"
+    assert [element.value for element in method] == ["113100", "DCM", "Basic Profile"]
 
 
 def test_old_dates_are_mended(graded):
