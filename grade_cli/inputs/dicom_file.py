@@ -72,7 +72,9 @@ def parse(file: BinaryIO, wanted: Collection[int], last_tag: int = _PIXEL_DATA) 
             raise damaged("its header runs into zeros")
         elif tag in wanted and limits.MAX_ELEMENT_BYTES < length < UNDEFINED_LENGTH:
             raise damaged("an element claims an impossible length")
-        return tag >= last_tag
+        return (
+            last_tag <= tag <= _PIXEL_DATA
+        )  # a higher one before the pixels is a stray, such as an item tag
 
     # pydicom sees for itself whether VRs are implicit, which some files misstate.
     elements = read_dataset(

@@ -1,5 +1,7 @@
 """The panes that a scanner declared, and the size of a pixel where the file can be believed."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import isclose, isfinite
 from typing import Literal
@@ -9,7 +11,8 @@ from pydicom import Dataset
 from grade_cli.inputs.dicom_file import tags
 from grade_cli.inputs.scan import Region
 
-GEOMETRY_TAGS = tags("SequenceOfUltrasoundRegions", "PixelSpacing", "PixelAspectRatio")
+_FUNCTIONAL_GROUPS = ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
+GEOMETRY_TAGS = tags("SequenceOfUltrasoundRegions", "PixelSpacing", "PixelAspectRatio", *_FUNCTIONAL_GROUPS)
 
 _CORNERS = ("RegionLocationMinX0", "RegionLocationMinY0", "RegionLocationMaxX1", "RegionLocationMaxY1")
 _TWO_DIMENSIONAL, _CENTIMETRES = 1, 3
@@ -71,11 +74,27 @@ def _trusted_spacing(elements: Dataset, panes: list[_Pane]) -> Spacing | None:
     images = [pane for pane in panes if pane.region.kind != "other"]
     spacings = [pane.spacing for pane in images if pane.spacing]
     if not spacings:
-        return _whole_image_spacing(elements)
+        return _agreed([_whole_image_spacing(each) for each in _pixel_measures(elements) or [elements]])
     if any(pane.region.kind == "tissue" and not pane.spacing for pane in images):
         return None
-    agree = all(isclose(max(axis), min(axis), rel_tol=_SAME_SCALE) for axis in zip(*spacings, strict=True))
-    return spacings[0] if agree else None
+    return _agreed(spacings)
+
+
+def _agreed(spacings: Sequence[Spacing | None]) -> Spacing | None:
+    if None in spacings:
+        return None
+    axes = zip(*filter(None, spacings), strict=True)
+    return spacings[0] if all(isclose(max(axis), min(axis), rel_tol=_SAME_SCALE) for axis in axes) else None
+
+
+def _pixel_measures(elements: Dataset) -> list[Dataset]:
+    """Where enhanced images keep their spacing: once for all frames, or once for each."""
+    with suppress(Exception):  # pydicom converts values on first use, and fails in many ways
+        for keyword in _FUNCTIONAL_GROUPS:
+            groups = elements.get(keyword) or ()
+            if measures := [item for group in groups for item in group.get("PixelMeasuresSequence") or ()]:
+                return measures
+    return []
 
 
 def _whole_image_spacing(elements: Dataset) -> Spacing | None:

@@ -12,6 +12,7 @@ from grade_cli.inputs.pixels import Samples
 END_OF_IMAGE = b"\xff\xd9"
 _START_OF_FRAME = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}  # 0xF7 is JPEG-LS
 _JFIF, _ADOBE = (0xE0, b"JFIF\0"), (0xEE, b"Adobe")
+_CODING_STYLE, _START_OF_TILE_PART = b"\xff\x52", b"\xff\x90"
 _SHORTEST_MARKER = 16  # libjpeg ignores one that is cut shorter
 _ADOBE_MARKER_FOR_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 
@@ -63,14 +64,28 @@ def decode_jpeg(stream: bytes) -> Samples:
 
 
 def bare_jpeg_2000(stream: bytes) -> bytes:
-    """Without the JP2 box that DICOM forbids and some writers leave."""
-    return stream[stream.index(b"\xff\x4f\xff\x51") :]
+    """Without the JP2 box that DICOM forbids and some writers leave, nor a wrong count of tile-parts."""
+    bare = bytearray(stream[stream.index(b"\xff\x4f\xff\x51") :])
+    parts, at = [], _find_segment(bare, _START_OF_TILE_PART)
+    while bare[at : at + 2] == _START_OF_TILE_PART and (length := int.from_bytes(bare[at + 6 : at + 10])):
+        parts.append(at)
+        at += length
+    # Some writers count one too few, and Pillow then gives up. Zero means "not stated" (T.800, A.4.2).
+    if any(bare[part + 10] >= bare[part + 11] for part in parts):
+        for part in parts:
+            bare[part + 11] = 0
+    return bytes(bare)
 
 
 def read_jpeg_2000_header(stream: bytes) -> tuple[int, int, int, bool]:
     """Width, height, channels, and whether decoding undoes a colour transform (ITU-T T.800, A.5, A.6)."""
     right, bottom, left, top, channels = struct.unpack_from(">4I16xH", stream, 8)
-    at = 2
-    while stream[at : at + 2] != b"\xff\x52":  # the coding style
-        at += 2 + struct.unpack_from(">H", stream, at + 2)[0]
+    at = _find_segment(stream, _CODING_STYLE)
     return right - left, bottom - top, channels, channels == 3 and stream[at + 8] == 1
+
+
+def _find_segment(stream: bytes | bytearray, marker: bytes) -> int:
+    at = 2
+    while stream[at : at + 2] != marker:
+        at += 2 + struct.unpack_from(">H", stream, at + 2)[0]
+    return at

@@ -39,10 +39,10 @@ def _from_zero(samples: Samples, bits: int) -> tuple[Samples, int]:
     signed = samples.dtype.kind == "i"
     if signed and (lowest := int(samples.min())) < 0:
         if bits >= 16:
-            bits = _depth_holding(2 * max(-lowest - 1, int(samples.max())), 16)
-        samples = samples.astype(np.int32) + (1 << bits - 1)
+            bits = _depth_holding(2 * max(-lowest - 1, int(samples.max())), bits)
+        samples = samples.astype(np.int64) + (1 << bits - 1)
     elif bits >= 16:
-        bits = _depth_holding(int(samples.max()), 16 - signed)
+        bits = _depth_holding(int(samples.max()), bits - signed)
         if bits < 15 and not (samples % 257).any():  # a nearly black picture, widened from 8 bits
             bits = 16
     elif signed and bits > 8:
@@ -51,7 +51,7 @@ def _from_zero(samples: Samples, bits: int) -> tuple[Samples, int]:
 
 
 def _depth_holding(value: int, deepest: int) -> int:
-    return next((bits for bits in (8, 10, 12) if value < 1 << bits), deepest)
+    return min([deepest, *(bits for bits in (8, 10, 12, 16, 24) if value < 1 << bits)])
 
 
 def to_scan(pixels: Samples) -> Scan:

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from pydicom import uid
+from pydicom import dcmread, uid
+from pydicom.encaps import encapsulate
 
 from grade_cli.errors import RowError
 from grade_cli.inputs.files import read_scan
@@ -22,6 +23,25 @@ def test_frame_picks_one(tmp_path, syntax):
         scan = read_scan(path, number)
         assert (scan.frame, scan.frames) == (number, 3)
         assert_array_equal(scan.grey, frame)
+
+
+@pytest.mark.parametrize("syntax", LOSSLESS, ids=lambda syntax: syntax.keyword)
+@pytest.mark.parametrize("count", [2, 3, 48])
+def test_a_clip_without_its_number_of_frames(tmp_path, syntax, count):
+    frames = [speckle(seed=seed) for seed in range(count)]
+    dataset = dcmread(write_dicom(tmp_path / "clip", frames, syntax))
+    del dataset.NumberOfFrames
+    dataset.save_as(tmp_path / "clip")
+    scan = read_scan(tmp_path / "clip", count)
+    assert scan.frames == count
+    assert_array_equal(scan.grey, frames[-1])
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_fragments_are_not_counted_as_frames(tmp_path, count):
+    data = encapsulate([encoded(SHARP, "JPEG")] * count, fragments_per_frame=2, has_bot=False)
+    path = write_dicom(tmp_path / "clip", SHARP, uid.JPEGBaseline8Bit, PixelData=data)
+    assert read_scan(path, count).frames == count
 
 
 @pytest.mark.parametrize("frame", [-1, 0, 3])

@@ -10,7 +10,7 @@ from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels import convert_color_space
 
 from grade_cli.errors import RowError
-from grade_cli.inputs.files import read_scan
+from grade_cli.inputs.files import classify, read_header, read_scan
 from tests.inputs.dicom_builder import (
     BY_GDCM,
     LOSSLESS,
@@ -70,6 +70,8 @@ def test_monochrome(path, syntax, used, stated, photometric):
         pytest.param((widened(16) ^ 0x8000).view(np.int16), {}, id="signed 16"),
         pytest.param(widened(12).astype(np.int16), {}, id="signed and never negative"),
         pytest.param((GREY ^ 0x80).view(np.int8), {}, id="signed 8"),
+        pytest.param(GREY.astype(np.uint32) * 0x01010101, {}, id="32 bits"),
+        pytest.param(widened(12).astype(np.uint32), {}, id="12 called 32"),
         pytest.param(GREY, {"WindowCenter": 20, "WindowWidth": 10}, id="a viewer's window"),
         pytest.param(GREY, {"PixelData": GREY.tobytes() + bytes(128)}, id="padding"),
         pytest.param(GREY, {"NumberOfFrames": 0}, id="zero frames"),
@@ -99,6 +101,42 @@ def test_rgb_equals_the_png(path, syntax, planar):
     scan = read_scan(path)
     assert_array_equal(scan.colour, RGB)
     assert_array_equal(scan.grey, png.grey)
+
+
+@each(NATIVE[:2])
+@pytest.mark.parametrize("planar", [0, 1])
+@pytest.mark.parametrize("rgb", [RGB, np.dstack([GREY, GREY // 2, GREY // 4])], ids=["flow", "tint"])
+def test_a_wrong_planar_flag(path, syntax, planar, rgb):
+    stored = rgb if planar else rgb.transpose(2, 0, 1)
+    write_dicom(path, rgb, syntax, PlanarConfiguration=planar, PixelData=stored.tobytes())
+    assert_array_equal(read_scan(path).colour, rgb)
+
+
+@pytest.mark.parametrize("planar", [0, 1])
+def test_a_right_planar_flag_stands_where_the_pixels_cannot_tell(path, planar):
+    noise = np.random.default_rng(0).integers(256, size=RGB.shape, dtype=np.uint8)
+    for rgb in (noise, np.full_like(RGB, (9, 0, 200))):
+        assert_array_equal(read_scan(write_dicom(path, rgb, PlanarConfiguration=planar)).colour, rgb)
+
+
+@each([*BY_GDCM, uid.JPEGLSLossless, uid.JPEG2000Lossless])
+def test_width_and_height_swapped(path, syntax):
+    write_dicom(path, GREY, syntax, streams=[stream_of(path, GREY.reshape(64, 48), syntax)])
+    assert_array_equal(read_scan(path).grey, GREY)
+    write_dicom(path, GREY.T, syntax, streams=[stream_of(path, GREY, syntax)])
+    with pytest.raises(RowError, match="width of one is the height of the other"):
+        read_scan(path)
+
+
+@each(NATIVE[:2])
+@pytest.mark.parametrize("content", [b"", b"ABCDEFGH"])
+@pytest.mark.parametrize("before", [b"\x10\x00\x10\x00", b"\x28\x00\x10\x00", b"\xe0\x7f\x10\x00"])
+def test_a_stray_item_tag(path, syntax, content, before):
+    stray = b"\xfe\xff\x00\xe0" + len(content).to_bytes(4, "little") + content
+    sound = write_dicom(path, GREY, syntax, PatientID="7").read_bytes()
+    path.write_bytes(sound.replace(before, stray + before, 1))
+    assert_array_equal(read_scan(path).grey, GREY)
+    assert (classify(path), read_header(path).patient) == ("image", "7")
 
 
 @each([*NATIVE, uid.RLELossless, uid.JPEGLSLossless, uid.JPEG2000Lossless])
@@ -301,8 +339,12 @@ def test_other_modalities_are_read_only_on_request(path):
         (NATIVE[0], {"NumberOfFrames": 2_000_000_000}, "limit of 20,000 frames"),
         (NATIVE[0], {"NumberOfFrames": 2}, "cut short"),
         (NATIVE[0], {"PixelData": bytes(3 * GREY.size)}, "more pixels than its header"),
+        (NATIVE[0], {"PixelData": RGB.tobytes()}, "more pixels than its header"),
+        (NATIVE[0], {"PixelData": widened(12).tobytes()}, "more pixels than its header"),
+        (NATIVE[0], {"PixelData": speckle(48, 128).tobytes()}, "more pixels than its header"),
         (NATIVE[0], {"PixelData": None}, "no pixels"),
-        (NATIVE[0], {"BitsAllocated": 32}, "32 bits"),
+        (NATIVE[0], {"PixelData": None, "FloatPixelData": bytes(4 * GREY.size)}, "floating-point"),
+        (NATIVE[0], {"BitsAllocated": 64}, "64 bits"),
         (NATIVE[0], {"PhotometricInterpretation": "CMYK"}, "monochrome, palette, RGB or YBR"),
         (NATIVE[0], {"PhotometricInterpretation": "PALETTE COLOR"}, "palette is missing"),
         (NATIVE[3], {"Rows": 4000, "Columns": 4000, "NumberOfFrames": 500}, "limit of 2,048 MiB"),

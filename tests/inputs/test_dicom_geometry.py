@@ -1,10 +1,19 @@
 import pytest
+from pydicom import Dataset
 
 from grade_cli.inputs.files import read_scan
 from grade_cli.inputs.scan import Region
 from tests.inputs.dicom_builder import region, speckle, write_dicom
 
 WHOLE, LEFT, RIGHT = (0, 0, 63, 47), (0, 0, 31, 47), (32, 0, 63, 47)
+SHARED, PER_FRAME = "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
+
+
+def measures(down, across):
+    group = Dataset()
+    group.PixelMeasuresSequence = [Dataset()]
+    group.PixelMeasuresSequence[0].PixelSpacing = [down, across]
+    return group
 
 
 @pytest.mark.parametrize(
@@ -29,6 +38,12 @@ WHOLE, LEFT, RIGHT = (0, 0, 63, 47), (0, 0, 31, 47), (32, 0, 63, 47)
         pytest.param(None, {"PixelSpacing": [1, 1]}, None, 1, id="placeholder"),
         pytest.param(None, {"PixelSpacing": [0.264583, 0.264583]}, None, 1, id="96 dots an inch"),
         pytest.param(None, {"PixelSpacing": 0.3}, None, 1, id="one value"),
+        pytest.param(None, {SHARED: [measures(0.3, 0.2)]}, 0.2, 1.5, id="enhanced"),
+        pytest.param(None, {SHARED: [measures(1, 1)]}, None, 1, id="enhanced placeholder"),
+        pytest.param(None, {SHARED: [Dataset()], PER_FRAME: [measures(0.3, 0.3)] * 2}, 0.3, 1, id="by frame"),
+        pytest.param(
+            None, {PER_FRAME: [measures(0.3, 0.3), measures(0.2, 0.2)]}, None, 1, id="frames differ"
+        ),
         pytest.param(None, {"PixelAspectRatio": [4, 3]}, None, 4 / 3, id="aspect ratio"),
         pytest.param(None, {"PixelAspectRatio": [1, 0]}, None, 1, id="impossible ratio"),
     ],

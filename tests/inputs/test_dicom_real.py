@@ -109,3 +109,31 @@ def test_every_installed_file_is_read_or_refused_quietly(capfd):
 def test_the_many_ways_to_label_the_colours_of_a_jpeg(path):
     expected = pydicom.dcmread(path).pixel_array
     assert np.abs(read_scan(path, modalities=("SM",)).colour.astype(int) - expected).max() <= 3
+
+
+class EveryModality(tuple):
+    def __contains__(self, modality):
+        return True
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_whatever_pydicom_reads_is_read():
+    compared = 0
+    for path in INSTALLED.glob("*.dcm"):
+        try:
+            dataset = pydicom.dcmread(path, force=True)
+            expected = pydicom.pixels.pixel_array(dataset, index=0)
+        except Exception:
+            continue
+        scan = read_scan(path, 1, modalities=EveryModality())
+        if dataset.PhotometricInterpretation != "PALETTE COLOR":
+            found = scan.grey if scan.colour is None else scan.colour
+            assert abs(np.corrcoef(found.ravel(), expected.ravel())[0, 1]) > 0.99, path.name
+            compared += 1
+    assert compared >= 50
+
+
+@pytest.mark.parametrize("name", ["wrong_planar_flag", "jpeg_size_swapped"])
+def test_a_real_scan_under_a_wrong_header(shared_data, name):
+    scan = read_scan(shared_data / f"faults/{name}.dcm")
+    assert_array_equal(scan.grey, read_scan(shared_data / "faults/picture.png").grey)
