@@ -91,6 +91,13 @@ class Picture:
         with native_decoder():
             return np.asarray(self._image)
 
+    def palette_indices(self) -> Samples | None:
+        """Each pixel's place in the palette, if the page that was last decoded has one."""
+        if self._image.mode != "P":
+            return None
+        indices = np.asarray(self._image)
+        return self._upright(indices) if self._kind == "PNG" else indices
+
     def _tiff_pages(self) -> list[int]:
         pages = []
         for page in count():
