@@ -125,7 +125,7 @@ def test_a_single_test_image_gives_valid_json_and_a_page(cli, grain_model, tmp_p
 
 
 def test_only_usable_training_rows_decide_on_spacing_and_masks(cli, rows, tmp_path):
-    cv2.imwrite(str(tmp_path / "all.png"), np.full_like(speckle(0), 255))
+    cv2.imwrite(str(tmp_path / "all.png"), np.pad(np.full_like(speckle(0), 255)[1:-1, 1:-1], 1))
     table = [row | {"pixel_mm": 0.3, "mask": "all.png", "split": "train"} for row in rows[6:]]
     table += [row | {"pixel_mm": 0.3, "mask": "all.png", "split": "test"} for row in rows[1:6]]
     table += [rows[0] | {"mask": "all.png", "split": "test"}, rows[7] | {"path": "gone.png"}]

@@ -49,7 +49,7 @@ def test_a_region_with_few_corners_is_graded_if_another_channel_covers_it(cli, r
     region = np.zeros_like(speckle(0))
     region[90:116, 100:126] = 255
     cv2.imwrite(str(tmp_path / "small.png"), region)
-    cv2.imwrite(str(tmp_path / "all.png"), np.full_like(region, 255))
+    cv2.imwrite(str(tmp_path / "all.png"), np.pad(np.full_like(region, 255)[1:-1, 1:-1], 1))
     masked = [row | {"mask": "all.png" if index else "small.png"} for index, row in enumerate(rows[:12])]
     write_table(tmp_path / "data_manifest.csv", masked)
     assert "too little texture" in cli("encode", "--recipe", "lei2014").rows[0]["reason"]
