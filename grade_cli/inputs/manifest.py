@@ -16,7 +16,7 @@ from grade_cli.inputs.tables import HEADER_WITHIN, Table, encoding_doubt, join_c
 CONSENSUS = "grade_consensus"
 _KNOWN = re.compile(
     "path|grade|label|patient|study|site|split|mask|frame|pixel_mm|scanner|date|recipe|status|reason|synthetic"
-    f"|exclude|otoscopy|{CONSENSUS}"
+    f"|exclude|mask_label|otoscopy|{CONSENSUS}"
 )
 _SCALE = "(grannum|(grannum_)?0_(to_)?(3|iii))"  # `Grade (0-3)`
 _SPELLINGS = {

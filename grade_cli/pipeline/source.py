@@ -69,7 +69,8 @@ class Source:
     def region(self) -> NDArray[np.bool_] | None:
         height, width = self.scan.grey.shape
         if self.given_region is None:
-            region = read_mask(self.row.mask, (height, width)) if self.row.mask else None
+            label = self.row.get("mask_label")
+            region = read_mask(self.row.mask, (height, width), label) if self.row.mask else None
             self._require_unchanged()
             return region
         if (shape := self.given_region.shape) != (height, width):
@@ -98,7 +99,7 @@ class Source:
         if self.given_region is not None:
             mask = array_digest(self.given_region)
         elif row.mask:
-            mask = self._digest(row.mask, lambda: self.region)
+            mask = self._digest(row.mask, lambda: self.region) + row.get("mask_label")
         extras = self.modality.other_inputs(row)
         digested = (
             self._digest(each, lambda: self.scan) if isinstance(each, Path) else each for each in extras
