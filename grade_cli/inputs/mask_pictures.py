@@ -60,9 +60,8 @@ def _from_jpeg(page: Page, label: str) -> Mask:
     inside = grey > grey.max() // 2
     if page.alpha is not None and page.alpha.any():
         inside &= page.alpha != 0
-    labels = _labels(
-        _packed(cv2.medianBlur(page.samples, 5) & 0xF0), _THINNEST_AMONG_SHADES
-    )  # less the ringing
+    without_ringing: Samples = cv2.medianBlur(page.samples, 5)
+    labels = _labels(_packed(without_ringing & 0xF0), _THINNEST_AMONG_SHADES)
     colours = np.array([list(value.to_bytes(3)) for value in labels], int).reshape(-1, 3)
     colours = colours[colours.max(axis=1) > _JPEG_NOISE]
     if label or _fills_the_edge(inside) or (abs(colours - colours[:1]) > _JPEG_NOISE).any():

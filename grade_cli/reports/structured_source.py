@@ -62,7 +62,9 @@ def _method_codes(found: Dataset) -> list[Dataset]:
     with suppress(Exception):  # pydicom converts values on first use, and fails in many ways
         for item in found.get(_METHOD_CODES) or ():
             code = Dataset()
-            code.update({keyword: text(item, keyword) for keyword in _CODE if text(item, keyword)})
+            for keyword in _CODE:
+                if value := text(item, keyword):
+                    setattr(code, keyword, value)
             if any(keyword in code for keyword in _CODE_VALUES):
                 codes.append(code)
     return codes
