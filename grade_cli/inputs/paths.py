@@ -8,7 +8,10 @@ from pathlib import Path
 
 from grade_cli.inputs.cells import trim
 
-IMAGE_SUFFIXES = (".dcm", ".dicom", ".ima", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".npy")
+IMAGE_SUFFIXES = (
+    *(".dcm", ".dicom", ".ima", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".npy"),
+    *(".mp4", ".m4v", ".mov", ".avi"),
+)
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _PLAIN = re.compile(r"[\w./-](?:[\w ./()+,=@-]*[\w)])?", re.ASCII)
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
