@@ -1,4 +1,4 @@
-"""Damages our own DICOMs, manifests, recipes and models at random. Each must give a result or a refusal.
+"""Damages DICOMs, clips, manifests, recipes and models at random. Each must give a result or a refusal.
 
     python -m benchmarks.mutations [COUNT]
 
@@ -86,11 +86,20 @@ def prepare():
         dataset = pydicom.dcmread(view.name)
         dataset.compress(syntax, generate_instance_uid=False)
         dataset.save_as(name)
+    picture = cv2.cvtColor(pydicom.dcmread(view.name).pixel_array, cv2.COLOR_GRAY2BGR)
+    for name, codec in (("clip.mp4", "mp4v"), ("clip.avi", "MJPG")):
+        writer = cv2.VideoWriter(
+            name, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), 25, picture.shape[1::-1]
+        )
+        for _ in range(3):
+            writer.write(picture)
+        writer.release()
     assert grade_cli("train", "study.csv")[0] == 0
     reading = ["extract", "bad.csv", "--recipe", RECIPE]
     Path("bad.csv").write_text("path\nbad.dcm")
     return {
         **dict.fromkeys((view.name, "rle.dcm", "jpegls.dcm"), (1600, "bad.dcm", reading)),
+        **dict.fromkeys(("clip.mp4", "clip.avi"), (1600, "bad.dcm", reading)),
         "study.csv": (None, "mutant.csv", ["train", "mutant.csv", "-o", "out.model"]),
         "mine.toml": (None, "bad.toml", ["encode", "one.csv", "--recipe", "bad.toml"]),
         "placenta.model": (2500, "bad.model", ["predict", "one.csv", "--model", "bad.model"]),

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import BinaryIO
 
+from pydicom.uid import MPEGTransferSyntaxes
+
 from grade_cli.errors import RowError
 from grade_cli.inputs.cine import read_frame
 from grade_cli.inputs.dicom_file import parse
@@ -11,6 +13,7 @@ from grade_cli.inputs.dicom_frames import FRAME_TAGS, Frames
 from grade_cli.inputs.dicom_geometry import GEOMETRY_TAGS, read_geometry
 from grade_cli.inputs.dicom_header import KIND_TAGS, dicom_kind
 from grade_cli.inputs.dicom_palette import PALETTE_TAGS
+from grade_cli.inputs.dicom_video import read_dicom_video
 from grade_cli.inputs.pixels import to_scan
 from grade_cli.inputs.scan import Scan
 
@@ -22,6 +25,8 @@ def read_dicom(file: BinaryIO, frame: int | None, modalities: Collection[str], d
     if (kind := dicom_kind(dicom, modalities)) != "image":
         wanted = " or ".join(sorted(modalities))
         raise RowError(f"{kind} cannot be graded, only images of modality {wanted}; leave this file out")
+    if dicom.syntax in MPEGTransferSyntaxes:
+        return read_dicom_video(dicom, frame)
     frames = Frames(dicom)
     regions, pixel_mm, aspect = read_geometry(dicom.elements, frames.width, frames.height)
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels.decoders.base import get_decoder
-from pydicom.uid import UID, JPEG2000TransferSyntaxes, MPEGTransferSyntaxes
+from pydicom.uid import UID, JPEG2000TransferSyntaxes
 
 from grade_cli.errors import RowError
 from grade_cli.inputs import jpeg, limits
@@ -223,8 +223,6 @@ def _other_size(how: str) -> RowError:
 def _decoder_for(syntax: UID) -> str:
     if syntax in DECODERS:
         return DECODERS[syntax]
-    if syntax in MPEGTransferSyntaxes:
-        raise RowError(f"video ({syntax.name}) cannot be read; export a still, or the clip as JPEG frames")
     name = syntax.name if syntax.is_valid else "unknown"
     raise RowError(f"its transfer syntax ({name}) cannot be read; {_REMEDY}")
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from math import isclose, isfinite
+from math import isclose
 from typing import Literal
 
 from pydicom import Dataset
 
 from grade_cli.inputs.dicom_file import tags
+from grade_cli.inputs.limits import is_aspect
 from grade_cli.inputs.scan import Region
 
 _FUNCTIONAL_GROUPS = ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
@@ -18,7 +19,6 @@ _CORNERS = ("RegionLocationMinX0", "RegionLocationMinY0", "RegionLocationMaxX1",
 _TWO_DIMENSIONAL, _CENTIMETRES = 1, 3
 _KIND_OF_DATA: dict[int, Literal["tissue", "flow"]] = {1: "tissue", 2: "flow"}
 _PLAUSIBLE_MM = (0.001, 2.0)
-_STEEPEST_ASPECT = 4.0
 # Converters that know no spacing write 1 mm, or the dot pitch of a screen or a printer.
 _PLACEHOLDER_MM = (1.0, 25.4 / 72, 25.4 / 96, 25.4 / 300)
 _SAME_SCALE = 0.01
@@ -106,16 +106,12 @@ def _whole_image_spacing(elements: Dataset) -> Spacing | None:
 
 def _plausible(across: float, down: float) -> Spacing | None:
     in_range = all(_PLAUSIBLE_MM[0] <= mm <= _PLAUSIBLE_MM[1] for mm in (across, down))
-    return (across, down) if in_range and _is_aspect(down / across) else None
+    return (across, down) if in_range and is_aspect(down / across) else None
 
 
 def _stated_aspect(elements: Dataset) -> float:
     down, across = _pair(elements, "PixelAspectRatio")
-    return down / across if across and _is_aspect(down / across) else 1.0
-
-
-def _is_aspect(ratio: float) -> bool:
-    return isfinite(ratio) and 1 / _STEEPEST_ASPECT <= ratio <= _STEEPEST_ASPECT
+    return down / across if across and is_aspect(down / across) else 1.0
 
 
 def _pair(elements: Dataset, keyword: str) -> tuple[float, float]:

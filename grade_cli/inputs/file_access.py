@@ -5,7 +5,7 @@ import os
 import stat
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -61,7 +61,7 @@ def _open(path: Path) -> BinaryIO:
 
 
 @contextmanager
-def native_decoder() -> Iterator[None]:
+def native_decoder(signs_of_loss: Collection[bytes] = _LOST_JPEG_DATA) -> Iterator[None]:
     """Keeps what a C library prints off standard error, and fails if it told of lost pixels."""
     import tempfile
 
@@ -75,5 +75,5 @@ def native_decoder() -> Iterator[None]:
             os.close(standard_error)
         printed.seek(0)
         complaints = printed.read().lower()
-    if any(phrase in complaints for phrase in _LOST_JPEG_DATA):
+    if any(phrase in complaints for phrase in signs_of_loss):
         raise damaged("part of the picture is missing")

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 PICTURES = ("PNG", "JPEG", "TIFF", "BMP")
 UNREAD_PICTURES = ("GIF", "WebP", "HEIF", "JPEG 2000")
-VIDEOS = ("AVI", "MP4", "WMV")
+VIDEOS = ("AVI", "MP4")
 
 # In order: a DICOM preamble may itself be a TIFF header, and HEIF is a kind of MP4.
 _SIGNATURES = {

@@ -23,7 +23,7 @@ _LIBRARIES = ("cv2", "PIL", "pydicom", "jpeg_ls", LOSSLESS_JPEG)
 def read_scan(
     path: Path, frame: int | None = None, *, modalities: Collection[str] = ("US",), deep: bool = False
 ) -> Scan:
-    """One frame of a DICOM, picture or .npy file: `frame`, from 1, or else a sharp and well-filled one.
+    """One frame of a DICOM, picture, video or .npy file: `frame`, from 1, or else a sharp, well-filled one.
 
     DICOM files must be of one of `modalities`, or secondary captures. `deep` also keeps grey samples of
     more than 8 bits. Every failure is a RowError.
@@ -42,6 +42,10 @@ def read_scan(
             from grade_cli.inputs.arrays import read_array
 
             return read_array(file, frame, deep)
+        if kind in VIDEOS:
+            from grade_cli.inputs.video import read_video
+
+            return read_video(file, frame)
         raise _unreadable(kind)
 
 
@@ -53,7 +57,7 @@ def read_header(path: Path) -> Header:
             from grade_cli.inputs.dicom_header import read_dicom_header
 
             return read_dicom_header(file)
-        if kind in (*PICTURES, "NumPy"):
+        if kind in (*PICTURES, *VIDEOS, "NumPy"):
             return Header()
         raise _unreadable(kind)
 
@@ -61,7 +65,7 @@ def read_header(path: Path) -> Header:
 def classify(path: Path, *, modalities: Collection[str] = _ALL_MODALITIES) -> str:
     """Returns "image" for a file to give to `read_scan`, else a plural noun for what is skipped.
 
-    Damaged images and videos count as images, so that the user hears why they cannot be graded.
+    Damaged images and WMV videos count as images, so that the user hears why they cannot be graded.
     """
     kind = None
     try:
@@ -88,8 +92,10 @@ def decoder_versions() -> str:
 
 
 def _unreadable(kind: str | None) -> RowError:
-    if kind in VIDEOS:
-        return RowError(f"{kind} video cannot be read; export a still frame as DICOM or PNG")
+    if kind == "WMV":
+        return RowError("WMV video cannot be read; export the clip as DICOM, MP4 or AVI")
     if kind in UNREAD_PICTURES:
         return RowError(f"{kind} pictures cannot be read; save it as PNG")
-    return RowError("not a DICOM, PNG, JPEG, TIFF or BMP image; export it again in one of these formats")
+    return RowError(
+        "not a DICOM, PNG, JPEG, TIFF, BMP, MP4 or AVI file; export it again in one of these formats"
+    )

@@ -4,6 +4,7 @@ from grade_cli.errors import RowError
 
 MAX_PIXELS = 64_000_000  # in one frame: scanners export 2 million, phone cameras 50
 MAX_FRAMES = 20_000  # ten minutes at 30 frames a second
+MAX_ASPECT = 4.0  # a pixel's longer side over its shorter
 MAX_ENCODED_BYTES = 512 << 20  # of a picture file that is held whole to be decoded
 MAX_ELEMENT_BYTES = 16 << 20  # of one DICOM header element that is needed; a palette has 128 KiB
 MAX_DEFLATED_HEADER_BYTES = 64 << 20
@@ -21,6 +22,10 @@ def too_many_pixels(claimed: str) -> RowError:
         f"the image claims {claimed}, past the limit of {MAX_PIXELS:,} pixels; "
         "export it at the scanner's own size"
     )
+
+
+def is_aspect(ratio: float) -> bool:
+    return 1 / MAX_ASPECT <= ratio <= MAX_ASPECT
 
 
 def check_frames(frames: int) -> None:

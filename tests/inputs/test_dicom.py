@@ -331,9 +331,7 @@ def test_other_modalities_are_read_only_on_request(path):
 @pytest.mark.parametrize(
     ("syntax", "elements", "message"),
     [
-        (uid.MPEG4HP41, {}, r"video \(MPEG-4"),
-        (uid.MPEG2MPML, {}, r"video \(MPEG2"),
-        (uid.HEVCMP51, {}, r"video \(HEVC"),
+        (uid.MPEG4HP41, {}, "not an MP4, AVI or MPEG stream"),
         (uid.HTJ2K, {}, "High-Throughput JPEG 2000"),
         (NATIVE[0], {"Rows": 60000, "Columns": 60000}, "limit of 64,000,000 pixels"),
         (NATIVE[0], {"NumberOfFrames": 2_000_000_000}, "limit of 20,000 frames"),

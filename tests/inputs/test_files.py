@@ -16,13 +16,14 @@ from tests.inputs.dicom_builder import NATIVE, encoded, speckle, write_dicom
 GREY = speckle()
 NO_IMAGE = {"Rows": None, "PixelData": None}
 AVI = b"RIFF\0\0\0\0AVI LIST"
+WMV = bytes.fromhex("3026b2758e66cf11")
 
 
 @pytest.mark.parametrize("read", [read_scan, read_header])
 def test_what_is_no_image_file(tmp_path, read):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "loop").symlink_to("loop")
-    contents = {"empty": b"", "text.png": b"BMI,age\n" * 40, "clip": AVI, "gif": encoded(GREY, "GIF")}
+    contents = {"empty": b"", "text.png": b"BMI,age\n" * 40, "clip": WMV, "gif": encoded(GREY, "GIF")}
     for name, content in contents.items():
         (tmp_path / name).write_bytes(content)
     for name, message in {
@@ -33,7 +34,7 @@ def test_what_is_no_image_file(tmp_path, read):
         "a\0b": "correct the path",
         "empty": "is empty",
         "text.png": "not a DICOM, PNG",
-        "clip": "AVI video",
+        "clip": "WMV video",
         "gif": "GIF pictures",
     }.items():
         with pytest.raises(RowError) as refusal:
