@@ -1,6 +1,6 @@
 """Chooses the compiled kernels for this processor, and checks arrays before C sees them."""
 
-import importlib
+import importlib.util
 import os
 from functools import cache
 from typing import Any
@@ -14,8 +14,10 @@ OVERRIDE = "VLFEAT_EXT_SIMD"
 
 
 def instruction_sets() -> tuple[str, ...]:
-    """The instruction sets that this processor can run, slowest first."""
-    return tuple(importlib.import_module("vlfeat_ext._cpu").levels())
+    """The instruction sets that this processor can run and that have kernels, slowest first."""
+    # A build for several processors at once, such as macOS's universal2, has only the baseline.
+    levels = importlib.import_module("vlfeat_ext._cpu").levels()
+    return tuple(level for level in levels if importlib.util.find_spec(f"vlfeat_ext._image_{level}"))
 
 
 @cache
