@@ -94,6 +94,10 @@ class Descriptor(ABC):
         """Fetches what it needs from outside, and pins that in its settings. Raises UsageError."""
         return self
 
+    def shareable(self) -> Self:
+        """The same as model files and reports show it, with no path of this machine in its settings."""
+        return self
+
     @abstractmethod
     def describe(self, view: View, detector: Detector | None) -> Arrays:
         """First `descriptors`, a row each; local ones also give their `places`. Raises Ungradable."""
