@@ -1,6 +1,7 @@
 """Descriptors from a frozen, pretrained network."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import cv2
@@ -8,8 +9,9 @@ import numpy as np
 
 from grade_cli.errors import UsageError
 from grade_cli.features.descriptors import local_description
-from grade_cli.features.network import feature_maps, locate, weights_digest
+from grade_cli.features.network import feature_maps, require_deep
 from grade_cli.features.view import Descriptor, Detector, Floats, Mask, View
+from grade_cli.features.weights import label, locate, remember, weights_digest
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 
@@ -27,16 +29,24 @@ class Backbone(Descriptor):
     weights: str = setting("", "A digest that the weights must have; training records it")
 
     def ready(self) -> Self:
+        require_deep()
         folder, revision = locate(self.backbone, self.revision)
         digest = weights_digest(folder)
         if self.weights not in ("", digest):
             raise UsageError(
                 f"the weights of {self.backbone} are not those that were trained with. "
-                "Restore them, or train again."
+                "Give their folder with --backbone, or train again."
             )
+        if not revision:
+            remember(folder)
         return replace(
             self, backbone=self.backbone if revision else str(folder), revision=revision, weights=digest
         )
+
+    def shareable(self) -> Self:
+        if self.weights and Path(self.backbone).is_absolute():  # as `ready` leaves a folder
+            return replace(self, backbone=label(Path(self.backbone), self.weights))
+        return self
 
     def features(self, view: View) -> tuple[Floats, Floats, Mask]:
         """The summary, the map of features, and which of them lie on tissue."""

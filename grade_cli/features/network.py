@@ -1,6 +1,10 @@
-"""A pretrained vision network: finding its weights, and running it. Needs the extra `deep`."""
+"""Runs a pretrained vision network. Needs the extra `deep`."""
 
 import importlib.util
+import inspect
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,10 +14,10 @@ from numpy.typing import NDArray
 
 from grade_cli.errors import UsageError
 from grade_cli.features.view import Floats
-from grade_cli.storage.cache import file_digest, key_of
+from grade_cli.features.weights import SCALING
 
-# Weights in other formats are pickles, which can run code.
-_FILES = ("config.json", "preprocessor_config.json", "*.safetensors", "*.safetensors.index.json")
+_LAST_NORMS = ("layernorm", "post_layernorm", "norm")  # as ViT, CLIP and DINOv3 name it
+_UNUSED_WEIGHTS = ("pooler", "mask_token", "num_batches_tracked")
 
 
 def require_deep() -> None:
@@ -23,84 +27,100 @@ def require_deep() -> None:
         )
 
 
-@cache
-def locate(backbone: str, revision: str) -> tuple[Path, str]:
-    """The folder of a local or Hugging Face model, and its revision. The network is used only if need be."""
-    require_deep()
-    if Path(backbone).is_dir():
-        return Path(backbone).resolve(), ""
-    from huggingface_hub import snapshot_download
-
-    for offline in (True, False):
-        try:
-            folder = snapshot_download(
-                backbone, revision=revision or None, allow_patterns=list(_FILES), local_files_only=offline
-            )
-        except Exception as error:  # the client raises its HTTP library's errors as well as its own
-            cause = type(error).__name__
-        else:
-            if any(Path(folder).glob("*.safetensors")):
-                return Path(folder), Path(folder).name
-            cause = "no safetensors weights"
-    raise UsageError(
-        f"the backbone {backbone} is not a folder and could not be fetched ({cause}). "
-        "Check the name and the connection, or give a folder with --backbone."
-    )
-
-
-@cache
-def weights_digest(folder: Path) -> str:
-    if not any(folder.glob("*.safetensors")):
-        raise UsageError(f"the backbone {folder} has no .safetensors weights. Save it with save_pretrained.")
-    return key_of(*(file_digest(path) for pattern in _FILES for path in sorted(folder.glob(pattern))))
-
-
 def device() -> str:
     import torch
 
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """Around all work in torch. Its settings are global, so a caller in Python gets her own back."""
+    import torch
+
+    threads, deterministic = torch.get_num_threads(), torch.backends.cudnn.deterministic
+    torch.set_num_threads(1)  # sums over several threads depend on how many there are
+    torch.backends.cudnn.deterministic = True
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.backends.cudnn.deterministic = deterministic
+
+
+@repeatable()
 def feature_maps(folder: Path, picture: NDArray[np.uint8]) -> list[tuple[Floats, Floats]]:
     """For an RGB picture, each layer's summary (D,) and its features (rows, columns, D)."""
     import torch
 
-    network, mean, deviation = _load(folder)
-    pixels = torch.from_numpy((picture.astype(np.float32) / 255 - mean) / deviation).permute(2, 0, 1)[None]
-    options = {"interpolate_pos_encoding": True} if network.config.model_type in ("vit", "deit") else {}
-    with torch.inference_mode():
-        states = network(pixels.to(network.device), output_hidden_states=True, **options).hidden_states[1:]
-        if states[0].ndim == 4:  # a convolutional network
-            maps = [state[0].permute(1, 2, 0).cpu().numpy() for state in states]
-            return [(features.mean(axis=(0, 1)), features) for features in maps]
-        rows, columns = (side // getattr(network.config, "patch_size", 1) for side in picture.shape[:2])
-        if not hasattr(network, "layernorm") or states[-1].shape[1] <= rows * columns:
-            raise UsageError(
-                f"the backbone {folder} is neither a plain vision transformer nor convolutional."
-            )
-        layers = [network.layernorm(state)[0].cpu().numpy() for state in states]
-    return [(tokens[0], tokens[-rows * columns :].reshape(rows, columns, -1)) for tokens in layers]
+    try:
+        network, mean, deviation = _load(folder)
+        pixels = torch.from_numpy((picture.astype(np.float32) / 255 - mean) / deviation)
+        with torch.inference_mode():
+            return _layers(network, pixels.permute(2, 0, 1)[None].to(device()))
+    except MemoryError:
+        raise
+    except Exception as error:  # each of the hundreds of architectures fails in its own way
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise UsageError(
+            f"the backbone {folder} cannot be used: {cause}. "
+            "Choose a plain vision transformer or a convolutional network."
+        ) from error
+
+
+def _layers(network: Any, pixels: Any) -> list[tuple[Floats, Floats]]:
+    options = {"output_hidden_states": True}
+    if "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
+        options["interpolate_pos_encoding"] = True  # or it takes only the size that it was trained at
+    output = network(pixels, **options)
+    states = output.hidden_states[1:]
+    if states[0].ndim == 4:  # a convolutional network
+        maps = [state[0].permute(1, 2, 0).cpu().numpy() for state in states]
+        return [(features.mean(axis=(0, 1)), features) for features in maps]
+
+    rows, columns = (side // getattr(network.config, "patch_size", 1) for side in pixels.shape[2:])
+    norm = next((getattr(network, name) for name in _LAST_NORMS if hasattr(network, name)), None)
+    extra = states[-1].shape[1] - rows * columns  # a class token and registers, which come first
+    if norm is None or extra < 0 or "ids_restore" in output:  # a masked autoencoder shuffles its patches
+        raise ValueError(f"{network.config.model_type} does not keep one token for each patch")
+    layers = [norm(state)[0].cpu().numpy() for state in states]
+    return [
+        (tokens[0] if extra else tokens.mean(axis=0), tokens[extra:].reshape(rows, columns, -1))
+        for tokens in layers
+    ]
 
 
 @cache
 def _load(folder: Path) -> tuple[Any, Floats, Floats]:
-    import json
-
     import torch
     import transformers
 
-    torch.set_num_threads(1)
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        network = transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False
+    with _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
+        whole, loading = transformers.AutoModel.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
-    except (OSError, ValueError, ImportError) as error:
-        raise UsageError(f"the backbone {folder} cannot be loaded: {error}") from error
+    network = getattr(whole, "vision_model", whole)  # CLIP and SigLIP also have a half for text
+    if "pixel_values" not in inspect.signature(network.forward).parameters:
+        raise ValueError(f"{whole.config.model_type} does not take pictures")
+    # transformers would fill these with random numbers, and others in each process.
+    if lacking := [key for key in loading["missing_keys"] if not any(map(key.count, _UNUSED_WEIGHTS))]:
+        raise ValueError(f"its weights lack {min(lacking)}")
     # The processor classes need torchvision, and these two values are all that is wanted of them.
-    path = folder / "preprocessor_config.json"
+    path = folder / SCALING
     scaling = json.loads(path.read_bytes()) if path.exists() else {}
     mean = np.array(scaling.get("image_mean", (0.485, 0.456, 0.406)), np.float32)
     deviation = np.array(scaling.get("image_std", (0.229, 0.224, 0.225)), np.float32)
     return network.float().eval().to(device()), mean, deviation
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -7,8 +7,8 @@ from grade_cli.errors import UsageError
 from grade_cli.features.view import Descriptor, Detector, Modality
 from grade_cli.learning.training import Encoder, Learner
 from grade_cli.pipeline.parts import part_class, part_name
-from grade_cli.pipeline.spec import MAX_CHANNELS, Settings, Spec, shipped
-from grade_cli.settings import configure, setting
+from grade_cli.pipeline.spec import MAX_CHANNELS, Settings, Spec, parse_line, shipped
+from grade_cli.settings import Value, configure, setting
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Channel:
     method: Encoder
 
     def table(self) -> Settings:
-        return _table(detector=self.detector, descriptor=self.descriptor, method=self.method)
+        return _table(detector=self.detector, descriptor=self.descriptor.shareable(), method=self.method)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Recipe:
     channels: tuple[Channel, ...]
     learner: Learner
     seed: int
-    line: str = field(compare=False, repr=False)  # as it was asked for
+    line: str = field(compare=False, repr=False)  # as it was asked for; once ready, with no folder's path
 
     def table(self) -> dict[str, Any]:
         """Every setting, in the shape of a TOML recipe, so that no later default can change it."""
@@ -46,9 +46,8 @@ class Recipe:
     def ready(self) -> "Recipe":
         """Fit to run: pretrained weights are fetched, checked and pinned."""
         self.learner.ready()
-        return replace(
-            self, channels=tuple(replace(each, descriptor=each.descriptor.ready()) for each in self.channels)
-        )
+        channels = tuple(replace(each, descriptor=each.descriptor.ready()) for each in self.channels)
+        return replace(self, channels=channels, line=_shareable_line(self.line, channels))
 
     def describing(self) -> tuple[object, ...]:
         """The half that learns nothing."""
@@ -69,12 +68,13 @@ def build(spec: Spec, line: str | None = None) -> Recipe:
     }:
         tables = [next((table for table in tables if wanted.items() <= table.items()), tables[0])]
 
+    channels = tuple(_channel(table, settings) for table in tables)
     recipe = Recipe(
         modality=_part("modality", settings),
-        channels=tuple(_channel(table, settings) for table in tables),
+        channels=channels,
         learner=_part("learner", settings),
         seed=configure(Randomness, settings).seed,
-        line=line or str(spec),
+        line=_shareable_line(line, channels) if line else str(spec),  # a stored line may hold a path
     )
     in_force = recipe.table()
     for channel in recipe.channels:
@@ -92,6 +92,22 @@ def build(spec: Spec, line: str | None = None) -> Recipe:
                 f"method={spec.settings['method']} suits no channel of this recipe; leave it out."
             )
     return recipe
+
+
+def _shareable_line(line: str, channels: tuple[Channel, ...]) -> str:
+    """With each backbone named as in the table of its channel."""
+    if "backbone=" not in line:
+        return line
+    names = [channel.table().get("backbone", "") for channel in channels]
+    first = next(filter(None, names), "")
+    spec = parse_line(line)
+    if len(spec.channels) != len(channels):  # the line spells out none, or a setting has picked one
+        names = [first] * len(spec.channels)
+
+    def renamed(table: Settings, name: Value) -> Settings:
+        return table | {"backbone": name} if "backbone" in table else table
+
+    return str(Spec(spec.base, renamed(spec.settings, first), tuple(map(renamed, spec.channels, names))))
 
 
 def _channel(own: Settings, overrides: Settings) -> Channel:

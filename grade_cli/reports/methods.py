@@ -43,7 +43,7 @@ def methods(study: Study) -> str:
         subject = f"Channel {number}" if len(recipe.channels) > 1 else "The description"
         places = f" at points from {told('detector', channel.detector)}" if channel.detector else ""
         sentences.append(
-            f"{subject} was {told('descriptor', channel.descriptor)}{places}, "
+            f"{subject} was {told('descriptor', channel.descriptor.shareable())}{places}, "
             f"with the encoding {told('method', channel.method)}."
         )
     sentences += [

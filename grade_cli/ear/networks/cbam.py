@@ -14,7 +14,7 @@ import numpy as np
 from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
 from grade_cli.ear.networks.regimen import augmented, balanced_batches, learning_rate
 from grade_cli.errors import UsageError
-from grade_cli.features.network import require_deep
+from grade_cli.features.network import repeatable, require_deep
 from grade_cli.features.view import View
 from grade_cli.learning.calibration import softmax
 from grade_cli.learning.folds import assign_folds, groups_per_class
@@ -60,7 +60,8 @@ class CbamCnn(Learner):
         from grade_cli.ear.networks.fitting import as_batch
 
         network, picture = _network(learnt), _stacked(pictures_of(encodings))
-        heat = network.activation_map(as_batch(picture[None], network)).numpy()
+        with repeatable():
+            heat = network.activation_map(as_batch(picture[None], network)).numpy()
         called = classes[int(_probabilities(network, picture).argmax())]
         return Explanation(
             f"The class-activation map shows what the network took as evidence for {called}.",
@@ -107,6 +108,7 @@ def _network(learnt: Arrays) -> HypercolumnNetwork:
     return trained(partial(HypercolumnNetwork, *learnt["sizes"].tolist()), learnt)
 
 
+@repeatable()
 def _probabilities(network: HypercolumnNetwork, picture: Pixels) -> Floats:
     from grade_cli.ear.networks.fitting import as_batch
 

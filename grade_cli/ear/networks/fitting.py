@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from grade_cli.ear.networks.picture import Pixels
-from grade_cli.features.network import device
+from grade_cli.features.network import device, repeatable
 from grade_cli.progress import progress
 from grade_cli.storage.cache import Arrays, Cache
 
@@ -20,6 +20,7 @@ CHECKPOINT_SECONDS = 30
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
+@repeatable()
 def train_network(
     build: Callable[[], Network],
     epoch_steps: Callable[[Network, int, np.random.Generator], Steps],
@@ -28,7 +29,6 @@ def train_network(
     checkpoint: tuple[Cache, str] | None,
 ) -> Arrays:
     """The weights after Adam. Each epoch has its own seed, so that resuming changes no random draw."""
-    _be_repeatable()
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         network = build().to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -50,9 +50,9 @@ def train_network(
     return _weights(network)
 
 
+@repeatable()
 def trained(build: Callable[[], Network], weights: Arrays) -> Network:
     """Ready to run on the processor, where one picture is done before a GPU has started."""
-    _be_repeatable()
     with torch.random.fork_rng(devices=[]):
         network = build()
     _load_weights(network, weights)
@@ -69,11 +69,6 @@ def fast_arithmetic() -> torch.autocast:
     if device() == "cuda":
         return torch.autocast("cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False))
     return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
-
-
-def _be_repeatable() -> None:
-    torch.set_num_threads(1)  # sums over several threads depend on how many there are
-    torch.backends.cudnn.deterministic = True
 
 
 def _weights(network: nn.Module) -> Arrays:

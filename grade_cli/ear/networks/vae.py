@@ -15,7 +15,7 @@ import numpy as np
 
 from grade_cli.ear.networks.anomaly import NORMAL, AnomalyLearner, thresholded
 from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
-from grade_cli.features.network import require_deep
+from grade_cli.features.network import repeatable, require_deep
 from grade_cli.features.view import View
 from grade_cli.learning.folds import assign_folds
 from grade_cli.learning.training import Explanation, Floats, Indices, Training
@@ -132,6 +132,7 @@ def _network(learnt: Arrays, channel: int, picture: Pixels) -> Autoencoder:
     return trained(partial(Autoencoder, *picture.shape[1:]), weights)
 
 
+@repeatable()
 def _reconstruct(network: Autoencoder, picture: Pixels) -> tuple[Floats, float]:
     from grade_cli.ear.networks.fitting import as_batch
 
