@@ -35,9 +35,14 @@ def choose_recipes(preset: str | None, named: Sequence[str], flags: Settings) ->
     recipes = {}
     for name, line in lines.items():
         try:
-            recipes[name] = Choice(line, flags).alone()
+            recipe = Choice(line, flags).alone()
         except UsageError as error:
             raise UsageError(f"in {name}: {error}") from error
+        # Reports show the name, and a backbone as typed may be a folder's path.
+        shown = recipe.line if "backbone=" in name.lower() else name
+        if shown in recipes:
+            raise UsageError(f"the recipe {shown} is named twice. Leave one out.")
+        recipes[shown] = recipe
     return recipes
 
 
