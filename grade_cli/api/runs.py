@@ -20,7 +20,7 @@ def run_for(rows: Sequence[Row], cache: PathLike | None, jobs: int | None) -> Ru
     """Files are read in worker processes, as by the commands, so that a decoder's crash spares a notebook."""
     if jobs is not None and jobs < 1:
         raise UsageError(f"jobs={jobs} is not allowed; give a number of cores, or None for all.")
-    cores = min(jobs or usable_cores(), max(len(rows), 1))
+    cores = min(jobs or usable_cores(), len(rows)) if len(rows) > 1 else 1
     only_arrays = all(row.path == ARRAY and row.mask in (None, ARRAY) for row in rows)
     here = (only_arrays and cores == 1) or multiprocessing.current_process().daemon  # which may have no child
     kept = PassingCache() if cache is None else Cache(Path(cache).expanduser().absolute())

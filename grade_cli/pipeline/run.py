@@ -1,11 +1,13 @@
 """Where work is done and kept. None of this changes a result."""
 
 import multiprocessing
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
 
+from grade_cli.features.network import repeatable
 from grade_cli.learning.training import Map
 from grade_cli.pipeline.workers import Item, Result, map_in_workers, usable_cores
 from grade_cli.progress import progress
@@ -15,9 +17,13 @@ from grade_cli.storage.cache import Cache
 @dataclass(frozen=True)
 class Run:
     cache: Cache
-    jobs: int = field(default_factory=usable_cores)
+    jobs: int | None = None  # all cores
     timeout: float = 60  # seconds for one image
-    scheduler: str | None = None  # a Dask scheduler's address, for `map` to use in place of this machine
+    scheduler: str | None = None  # a Dask scheduler's address or file, for `map` in place of this machine
+
+    @property
+    def cores(self) -> int:
+        return self.jobs or usable_cores()
 
     def map(
         self,
@@ -46,10 +52,12 @@ class Run:
         from threadpoolctl import threadpool_limits
 
         # `jobs` counts the cores where the command runs. On a cluster, each task has one.
-        threads = 1 if self.scheduler and multiprocessing.parent_process() else self.jobs
+        threads = 1 if self.scheduler and multiprocessing.parent_process() else self.cores
         pool = ThreadPoolExecutor(threads)
+        # Under the limit, torch would take one thread for the caller's own setting, and keep it.
+        torch_settings = repeatable() if sys.modules.get("torch") else nullcontext()
         try:
-            with threadpool_limits(1):
+            with torch_settings, threadpool_limits(1):
                 yield pool.map if threads > 1 else map
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

@@ -143,5 +143,5 @@ def _use_one_core() -> None:
     from threadpoolctl import threadpool_limits
 
     cv2.setNumThreads(0)
-    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":  # the command line has seen to it already
+    if not _ONE_THREAD.items() <= os.environ.items():  # the command line has seen to it already
         threadpool_limits(1)

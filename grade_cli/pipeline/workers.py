@@ -1,10 +1,10 @@
 """Worker processes that a crash or a hang costs one item.
 
-A pool from the standard library or joblib cannot tell which item killed it, and fails them all.
+The pool is our own because decoders do crash and hang on damaged files. The pools of the standard library and
+of joblib cannot tell which item killed a worker, and fail every item; nor can they stop just one that hangs.
 """
 
 import multiprocessing
-import os
 import pickle
 import sys
 import threading
@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from grade_cli.pipeline.worker_process import Died, Worker, receive
@@ -21,19 +22,23 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 FORK = sys.platform == "linux"  # a fork is instant, and inherits the imports and the model
+# A forked child waits for ever for the threads of these. BLAS, OpenCV and scikit-learn can do without theirs.
+_UNFORKABLE = ("torch", "onnxruntime")
 _PIPE_BYTES = 8000  # sending more to a busy worker could block us, and then no hang would be noticed
 _TICK = 1  # seconds between looks at the clock
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, which a batch queue often limits."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, which a batch queue or a container's quota often limits."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def map_in_workers(
     work: Callable[[Item], Result],
     items: Iterable[Item],
-    jobs: int,
+    jobs: int | None,
     *,
     lost: Callable[[Item, str], Result],
     timeout: float | None = None,
@@ -45,9 +50,11 @@ def map_in_workers(
 
 
 class Pool(Generic[Item, Result]):
-    """Up to `jobs` workers, started when needed. Each calls `prepare` once, to get its work."""
+    """Up to `jobs` workers, or one a core, started when needed. Each calls `prepare` once, for its work."""
 
-    def __init__(self, prepare: Callable[[], Callable[[Item], Result]], jobs: int, *, fork: bool) -> None:
+    def __init__(
+        self, prepare: Callable[[], Callable[[Item], Result]], jobs: int | None, *, fork: bool
+    ) -> None:
         self._prepare, self._jobs, self._fork = prepare, jobs, fork
         self._workers: list[Worker] = []
 
@@ -105,8 +112,8 @@ class Pool(Generic[Item, Result]):
     def _hand_out(self, waiting: deque[tuple[int, Item]], queued: int) -> None:
         workers = self._workers
         while waiting:
-            if len(workers) < self._jobs and all(worker.items for worker in workers):
-                workers.append(Worker(self._prepare, workers, fork=self._fork))
+            if all(worker.items for worker in workers) and self._has_room():
+                workers.append(Worker(self._prepare, workers, fork=self._fork and _fork_is_safe()))
             idlest = min(workers, key=lambda worker: len(worker.items))
             if len(idlest.items) >= queued:
                 return
@@ -114,6 +121,19 @@ class Pool(Generic[Item, Result]):
             if idlest.items and len(message) > _PIPE_BYTES:
                 return
             idlest.give(waiting.popleft(), message)
+
+    def _has_room(self) -> bool:
+        if not self._workers:  # so one image does not wait for joblib to be imported
+            return True
+        self._jobs = self._jobs or usable_cores()
+        return len(self._workers) < self._jobs
+
+
+def _fork_is_safe() -> bool:
+    """Not once such a library may have started threads, which are those that Python does not know of."""
+    if not any(map(sys.modules.get, _UNFORKABLE)):
+        return True
+    return len(list(Path("/proc/self/task").iterdir())) <= threading.active_count()
 
 
 def _collect(worker: Worker, finished: dict[int, Any], passed: float, timeout: float | None) -> str:

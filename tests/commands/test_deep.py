@@ -1,12 +1,20 @@
+import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
+from grade_cli.pipeline.model import load_model, save_model
 from tests.studies import write_table
 
 NETWORK_ONLY = "custom side=112 + descriptor=pooled + descriptor=tokens components=2 pca=8"
+
+
+@pytest.fixture(autouse=True)
+def own_notes_of_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "assets"))
 
 
 def save_backbone(folder, seed=0, convolutional=False):
@@ -31,6 +39,73 @@ def test_a_model_pins_the_weights_it_was_trained_with(cli, manifest, rows, tmp_p
     save_backbone(backbone, seed=1)
     assert "not those that were trained with" in cli("predict", rows[2]["path"], status=2).err
     assert cli("predict", rows[2]["path"], "--backbone", "moved").rows == graded
+
+
+def test_nothing_that_is_shared_names_the_folder(cli, rows, tmp_path):
+    save_backbone(tmp_path / "dr_secret" / "tiny")
+    write_table(tmp_path / "data_manifest.csv", rows[:24:2])
+    (tmp_path / "own.toml").write_text('[[channel]]\ndescriptor = "pooled"\nbackbone = "dr_secret/tiny"\n')
+    extracted = cli("extract", "--recipe", "own.toml", "--jobs", 1).out
+    cli("train", "-", "--jobs", 1, stdin=extracted)
+    typed = f"custom descriptor=pooled backbone={tmp_path}/dr_secret/tiny"
+    outputs = ["--json", "--folds", 2, "--report", "out/study.html", "--figures", "out"]
+    shared = [
+        cli("compare", "--recipe", "own.toml", "--recipe", typed, "--jobs", 1, *outputs).out,
+        cli("info").out,
+        (tmp_path / "placenta.model").read_text("latin-1"),
+        (tmp_path / "out/study.html").read_text("latin-1"),
+    ]
+    assert all("tiny@" in text for text in shared)
+    shared += [path.read_text("latin-1") for path in (tmp_path / "out").iterdir()]
+    assert not any("dr_secret" in text for text in shared)
+
+    elsewhere = {"HF_ASSETS_CACHE": str(tmp_path / "colleague")}
+    assert "--backbone FOLDER" in cli("predict", rows[0]["path"], env=elsewhere, status=2).err
+
+
+def test_a_stored_model_that_holds_a_path_works_and_does_not_pass_it_on(cli, rows, tmp_path, monkeypatch):
+    backbone = save_backbone(tmp_path / "dr_secret" / "tiny")
+    write_table(tmp_path / "data_manifest.csv", rows[:24:2])
+    typed = "custom descriptor=pooled side=112 backbone=dr_secret/tiny"
+    cli("train", "--recipe", typed, "--jobs", 1)
+    graded = cli("predict", rows[0]["path"]).rows
+
+    monkeypatch.setattr("grade_cli.features.backbone.Backbone.shareable", lambda self: self)
+    model = load_model(tmp_path / "placenta.model", str(backbone))
+    as_stored = replace(model.fitted, recipe=replace(model.recipe, line=typed))
+    save_model(replace(model, fitted=as_stored), tmp_path / "placenta.model")
+    assert (tmp_path / "placenta.model").read_bytes().count(b"dr_secret") == 2
+    shutil.rmtree(tmp_path / "assets")
+    assert "dr_secret" not in cli("info", "--json").out
+    assert cli("predict", rows[0]["path"]).rows == graded
+
+
+AFTER_TORCH = """
+import json, sys, cv2, torch, transformers, grade_cli
+
+def settings():
+    logs = transformers.logging
+    return [torch.__config__.parallel_info(), torch.backends.cudnn.deterministic, logs.get_verbosity()]
+
+torch.set_num_threads(3)
+before, paths = settings(), sys.argv[2:]
+arrays = [cv2.imread(path, cv2.IMREAD_GRAYSCALE) for path in paths]
+model = grade_cli.Grader(sys.argv[1], jobs=1).fit(arrays, [0, 1, 2] * 4).model_
+of_array = model.grade(arrays[0], abstain=False)
+after = settings()
+torch.ones(2000, 2000).exp().sum()
+print(json.dumps([before, after, of_array.probabilities, model.grade(paths[0], abstain=False).probabilities]))
+"""
+
+
+def test_a_callers_torch_keeps_its_settings_and_hangs_no_worker(rows, tmp_path):
+    recipe = f"custom descriptor=pooled side=112 backbone={save_backbone(tmp_path / 'tiny')}"
+    command = [sys.executable, "-c", AFTER_TORCH, recipe, *(row["path"] for row in rows[:24:2])]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    before, after, of_array, of_file = json.loads(done.stdout)
+    assert after == before
+    assert of_file == pytest.approx(of_array)
 
 
 def test_a_convolutional_backbone_gives_tokens_too(cli, rows, tmp_path):

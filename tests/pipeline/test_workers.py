@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -74,3 +76,34 @@ def test_an_item_whose_worker_is_asked_to_stop_is_tried_once_more(tmp_path):
 
     results = map_in_workers(work, ["once", "always"], 1, lost=lambda _, cause: cause)
     assert list(results) == ["once", "crashed"]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_default_is_a_worker_for_each_core_that_joblib_counts(jobs, monkeypatch):
+    """joblib knows of a container's quota."""
+    monkeypatch.setattr("joblib.cpu_count", lambda: jobs)
+    assert len(set(map_in_workers(lambda _: os.getpid(), range(6), None, lost=None))) == jobs
+
+
+FORKS = """
+import os, sys
+from grade_cli.pipeline.workers import map_in_workers
+
+def is_forked():
+    return next(map_in_workers(lambda _: "marker" in sys.modules, [0], None, lost=None))
+
+sys.modules["marker"] = sys
+assert is_forked() and "joblib" not in sys.modules
+import torch
+assert is_forked()
+torch.set_num_threads(2)
+torch.ones(1000, 1000).exp()
+assert not is_forked()
+"""
+
+
+@pytest.mark.skipif(not workers.FORK, reason="workers are never forked here")
+def test_workers_are_forked_until_torch_has_started_threads():
+    pytest.importorskip("torch", reason="needs the extra `deep`")
+    one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+    subprocess.run([sys.executable, "-c", FORKS], env=os.environ | one_thread, check=True)
