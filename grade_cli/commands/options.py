@@ -107,11 +107,10 @@ def run_options(command: Command) -> Command:
     ) -> None:
         from grade_cli.commands.program import instruction_set
         from grade_cli.pipeline.run import Run
-        from grade_cli.pipeline.workers import usable_cores
         from grade_cli.storage.cache import Cache
 
         instruction_set()  # refuses a bad override before any work
-        command(run=Run(Cache(cache.absolute()), jobs or usable_cores(), timeout, scheduler), **options)
+        command(run=Run(Cache(cache.absolute()), jobs, timeout, scheduler), **options)
 
     decorators = [
         cache_option,

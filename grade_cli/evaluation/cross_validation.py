@@ -28,8 +28,8 @@ def run_trials(recipe: Recipe, cohort: Cohort, trials: list[Trial], run: Run) ->
     results = {key: result for key in keys if (result := run.cache.get(key))}
     pending = [index for index, key in enumerate(keys) if key not in results]
     # Whole rounds get a core a trial. The trials left over share all the cores between them.
-    left_over = len(pending) % run.jobs
-    threads = dict.fromkeys(pending[len(pending) - left_over :], run.jobs // max(left_over, 1))
+    left_over = len(pending) % run.cores
+    threads = dict.fromkeys(pending[len(pending) - left_over :], run.cores // max(left_over, 1))
 
     def attempt(index: int) -> Arrays:
         trial = trials[index]
