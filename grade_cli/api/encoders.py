@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_array
+from sklearn.utils import InputTags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from grade_cli.api.grader import recipe_of
+from grade_cli.api.grader import recipe_of, taking_images
 from grade_cli.api.images import AnyImage, PathLike, rows_of
 from grade_cli.api.runs import long_run_for, require_ok
 from grade_cli.errors import UsageError
@@ -38,6 +38,9 @@ class LocalDescriptors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     settings: Mapping[str, Value] | None = None
     cache: PathLike | None = None
     jobs: int | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        return taking_images(super().__sklearn_tags__())
 
     def fit(self, X: Iterable[AnyImage], y: object = None) -> Self:
         self.fit_transform(X)
@@ -81,6 +84,11 @@ class _Encoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     bands: int = CodebookEncoder.bands
     located: bool = CodebookEncoder.located
     seed: int = 0
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = InputTags(two_d_array=False, three_d_array=True, dict=True)
+        return tags
 
     def fit(self, X: Iterable[Descriptors], y: object = None) -> Self:
         encoder: CodebookEncoder = configure(self.kind, self.get_params())

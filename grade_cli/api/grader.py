@@ -8,13 +8,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils import InputTags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from grade_cli.api.images import AnyImage, PathLike, cell_of, rows_of
 from grade_cli.api.model import Model
 from grade_cli.api.runs import long_run_for, require_ok, run_for
-from grade_cli.inputs.manifest import Manifest, Row
+from grade_cli.errors import UsageError
+from grade_cli.inputs.cells import fold
+from grade_cli.inputs.grades import Grades, grade_number
+from grade_cli.inputs.manifest import Row
 from grade_cli.pipeline.choice import Choice
 from grade_cli.pipeline.cohort import Labelled
 from grade_cli.pipeline.messages import log
@@ -33,6 +36,12 @@ def recipe_of(estimator: Any, base: PathLike) -> Recipe:
         name: each for name, each in parameters.items() if each is not None and name not in _NOT_SETTINGS
     }
     return Choice(os.fspath(base), flags | dict(estimator.settings or {})).alone()
+
+
+def taking_images(tags: Any) -> Any:
+    """scikit-learn's tags for samples that are paths or pictures, and not the rows of a table."""
+    tags.input_tags = InputTags(one_d_array=True, two_d_array=False, three_d_array=True, string=True)
+    return tags
 
 
 @dataclass(repr=False, eq=False)
@@ -58,24 +67,34 @@ class Grader(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     # With metadata routing on, searches and pipelines pass `groups` down without being asked to.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
+    def __sklearn_tags__(self) -> Any:
+        return taking_images(super().__sklearn_tags__())
+
     def fit(self, X: Iterable[AnyImage], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` names each image's patient, in place of what the image itself says."""
-        rows, labels = rows_of(X), column_or_1d(y, warn=True)
+        rows, labels = rows_of(X), column_or_1d(y, dtype=object, warn=True).tolist()
         check_consistent_length(rows, labels, groups)
         patients = [None] * len(rows) if groups is None else column_or_1d(groups).tolist()
-        rows = [_labelled(*each) for each in zip(rows, labels.tolist(), patients, strict=True)]
-        labelled = Labelled.of(Manifest("y", None, ["grade"], rows), "grade")
+        rows = [
+            _training_row(row, patient)
+            for row, label, patient in zip(rows, labels, patients, strict=True)
+            if cell_of(label)
+        ]
+        if not rows:
+            raise UsageError("no image has a label. Give one for each in y.")
+        given = [label for label in labels if cell_of(label)]
+        labelled = Labelled("y", rows, _grades(given), len(labels) - len(given))
+        recipe = recipe_of(self, self.recipe)
         with long_run_for(rows, self.cache, self.jobs) as run:
-            trained, cohort = train(labelled, recipe_of(self, self.recipe), run)
+            trained, cohort = train(labelled, recipe, run)
         if groups is None and not all(identity.known for identity in cohort.identities):
             log.warning(
                 "In Python, pass groups to fit. A search passes them on only after "
                 "sklearn.set_config(enable_metadata_routing=True)."
             )
         # The model's classes are text in one spelling, and callers expect their own labels back.
-        given = {id(row): label for row, label in zip(rows, labels, strict=True)}
-        own = {name: given[id(row)] for row, name in zip(labelled.rows, labelled.grades.values, strict=True)}
-        known = own.keys() >= set(trained.classes)  # a learner may have merged some
+        own = dict(zip(labelled.for_recipe(recipe).grades.values, given, strict=True))
+        known = own.keys() >= set(trained.classes) and len(own) == len(set(given))  # a learner may merge some
         classes = np.array([own[name] if known else name for name in trained.classes])
         self.model_ = Model(trained)
         self._columns = np.argsort(classes)
@@ -99,10 +118,26 @@ class Grader(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[best])
 
 
-def _labelled(row: Row, label: object, patient: object) -> Row:
-    """The caller has chosen the training images, so a manifest's own split and readers have no say."""
-    cells = {name: cell for name, cell in row.cells.items() if not name.startswith(("grade_", "split"))}
-    cells["grade"] = cell_of(label)
+def _grades(labels: list[Any]) -> Grades:
+    """Each distinct label is a class. It is spelt as in a manifest, unless two would then be one."""
+    numbers = {label: _number(label) for label in labels}
+    ordered = None not in numbers.values() and len(set(numbers.values())) == len(numbers)
+    names = {label: str(number) if ordered else fold(str(label)) for label, number in numbers.items()}
+    if len(set(names.values()) - {""}) < len(names):
+        names = {label: repr(label) for label in names}
+    classes = sorted(names.values(), key=int if ordered else str)
+    return Grades(tuple(classes), ordered, [names[label] for label in labels])
+
+
+def _number(label: Any) -> int | None:
+    if isinstance(label, int | float | np.number) and not isinstance(label, bool):
+        return None if label % 1 else int(label)
+    return grade_number(str(label))
+
+
+def _training_row(row: Row, patient: object) -> Row:
+    """The caller has chosen the training images, so a manifest's own split has no say."""
+    cells = {name: cell for name, cell in row.cells.items() if not name.startswith("split")}
     if cell_of(patient):
         cells["patient"] = cell_of(patient)
     return replace(row, cells=cells)

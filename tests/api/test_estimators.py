@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import NotFittedError, SkipTestWarning
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
+from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import check_estimator
 
 from grade_cli import (
     BovwEncoder,
@@ -46,13 +48,42 @@ def test_the_grader_learns_the_model_of_the_command(study, grain_model):
         clone(grader).predict(new)
 
 
-@pytest.mark.parametrize("labels", [("plain", "Zebra", "bright"), ("I", "II", "III"), (1.0, 2.0, 3.0)])
-def test_labels_come_back_as_they_were_given(study, labels):
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (("plain", "Zebra", "bright"), ("bright", "plain", "zebra")),
+        (("I", "II", "III"), ("1", "2", "3")),
+        ((1.0, 2.0, 3.0), ("1", "2", "3")),
+        ((-1, 1, 1), ("-1", "1")),
+        ((10, 0, 2), ("0", "2", "10")),
+        ((0.5, 1.5, 2), ("0.5", "1.5", "2")),
+        ((True, False, False), ("false", "true")),
+        (("none", "II-III", "?"), ("?", "ii-iii", "none")),
+        (("a", "A", "2"), ("'2'", "'A'", "'a'")),
+    ],
+)
+def test_labels_come_back_as_they_were_given(study, labels, classes):
     images, grades, patients = study
     y = [labels[grade] for grade in grades]
     grader = Grader("liu2009", jobs=1).fit(images[:18], y[:18], patients[:18])
-    assert grader.classes_.tolist() == sorted(labels)
-    assert grader.score(images[18:], y[18:]) > 0.8
+    assert grader.classes_.tolist() == sorted(set(labels))
+    assert grader.classes_.dtype.kind == np.array(labels).dtype.kind
+    assert grader.model_.classes == classes
+    assert np.mean(grader.predict(images[18:]) == y[18:]) > 0.8
+
+
+def test_images_without_a_label_are_left_out(study):
+    y = [("a", "b", None, "a", "b", np.nan)[index // 2 % 6] for index in range(24)]
+    grader = Grader("liu2009", jobs=1).fit(study[0][:24], y, study[2][:24])
+    assert grader.classes_.tolist() == ["a", "b"]
+    assert grader.model_.trained.images == (8, 8)
+
+
+@pytest.mark.parametrize("kind", [Grader, LocalDescriptors, FisherEncoder])
+def test_scikit_learn_is_told_that_samples_are_not_rows_of_a_table(kind):
+    assert get_tags(kind()).input_tags.three_d_array
+    with pytest.warns(SkipTestWarning, match="requires input"):
+        check_estimator(kind())
 
 
 @pytest.mark.parametrize("way", ["routing", "routing in a pipeline", "images", "manifest"])
