@@ -1,17 +1,16 @@
-"""`map` on a Dask cluster, through joblib. What its workers do is in `cluster_job.py`."""
+"""`map` on a Dask cluster. What its workers do is in `cluster_job.py`."""
 
+import json
 import logging
 import os
 import pickle
+import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-
-from joblib import Parallel, delayed
-from joblib._dask import DaskDistributedBackend
 
 from grade_cli.errors import GradeError, UsageError
 from grade_cli.inputs.manifest import Row
@@ -22,6 +21,7 @@ from grade_cli.storage.cache import Cache
 
 _CHUNK = 256  # the most rows in a task: seconds of work, beside milliseconds of Dask's
 _CHUNKS_AHEAD = 2048  # enough to feed the workers that join later
+_FILE_SECONDS = 30  # for a scheduler that is just starting to write its file
 
 
 def map_on_cluster(
@@ -52,13 +52,15 @@ def _answers(client: Any, job: Job, items: Sequence[Any], address: str) -> Gener
         size = max(1, min(_CHUNK, len(items) // (4 * max(threads, 4)))) if job.timeout else 1
         # The result of a task, since what is scattered is lost with its worker. Each worker fetches it once.
         sent = client.submit(pickle.loads, pickle.dumps(job), pure=False)
-        tasks = (
-            delayed(run_chunk)(sent, _packed(items[at : at + size])) for at in range(0, len(items), size)
-        )
-        backend = _Backend(client=client)
-        parallel = Parallel(backend=backend, batch_size=1, pre_dispatch=_CHUNKS_AHEAD, return_as="generator")
-        for chunk in parallel(tasks):
-            yield from chunk
+        # joblib's back end for Dask would wait for ever for a task that Dask has given up on.
+        ahead: deque[Any] = deque()
+        for at in range(0, len(items), size):
+            chunk = _packed(items[at : at + size])
+            ahead.append(client.submit(run_chunk, sent, chunk, pure=False, priority=-at))
+            while ahead and (len(ahead) >= _CHUNKS_AHEAD or ahead[0].done()):
+                yield from ahead.popleft().result()
+        while ahead:
+            yield from ahead.popleft().result()
     except GradeError:
         raise
     except Exception as error:  # Dask's failures share no base class
@@ -69,7 +71,7 @@ def _answers(client: Any, job: Job, items: Sequence[Any], address: str) -> Gener
 
 
 def _packed(items: Sequence[Any]) -> bytes:
-    """As bytes, which joblib does not scatter, with a file that the worker ought to see too."""
+    """As bytes, which Dask does not look into, with a file that the worker ought to see too."""
     first = items[0]
     sample = first.path if isinstance(first, Row) and os.path.exists(first.path) else None  # noqa: PTH110
     return pickle.dumps((sample, [pickle.dumps(item) for item in items]))
@@ -82,33 +84,30 @@ def _connected(address: str) -> Iterator[Any]:
     except ImportError as error:
         raise UsageError("--scheduler needs Dask. Run: pip install 'grade-cli[cluster]'") from error
 
-    # Dask and joblib would print tracebacks and advice for what we report ourselves.
+    # Dask would print tracebacks and advice for what we report ourselves.
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-    warnings.filterwarnings("ignore", module="distributed|joblib")
+    warnings.filterwarnings("ignore", module="distributed")
     connect: Any = distributed.Client
     try:
-        client = connect(address, set_as_default=False)
+        client = connect(
+            _read_address(Path(address)) if address.endswith(".json") else address, set_as_default=False
+        )
     except (OSError, ValueError) as error:
         raise UsageError(
             f"cannot reach a Dask scheduler at {address}: {error}. "
-            "Give the address that `dask scheduler` printed, such as tcp://node1:8786."
+            "Give the address that `dask scheduler` printed, such as tcp://node1:8786, "
+            "or its --scheduler-file, named *.json."
         ) from error
     with closing(client):
         yield client
 
 
-class _Backend(DaskDistributedBackend):  # type: ignore[misc]
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return 2  # told of one thread in all, joblib would do the work here
-
-    def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
-        """joblib alone would wait for ever for a task that Dask has given up on."""
-
-        def pass_on_failure(done: Future[Any]) -> None:
-            if failure := done.exception():
-                callback(failure)
-
-        future: Future[Any] = super().submit(func, callback)
-        future.add_done_callback(pass_on_failure)
-        return future
+def _read_address(scheduler_file: Path) -> str:
+    """Dask's own `scheduler_file=` would wait for ever for a mistyped name."""
+    deadline = time.monotonic() + _FILE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(FileNotFoundError, json.JSONDecodeError, KeyError, TypeError):  # not yet written whole
+            return str(json.loads(scheduler_file.read_bytes())["address"])
+        time.sleep(0.1)
+    raise ValueError(f"no scheduler wrote that file in {_FILE_SECONDS} s")

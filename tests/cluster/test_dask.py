@@ -119,6 +119,15 @@ def test_a_task_has_one_core_and_its_process_lasts_as_long_as_the_job(run):
     wait_for(lambda: not any(map(psutil.pid_exists, processes)))
 
 
+def test_a_scheduler_file_stands_for_the_address(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("grade_cli.pipeline.cluster._CHUNKS_AHEAD", 3)
+    run = Run(Cache(tmp_path), scheduler=str(cluster.folder / "scheduler.json"))
+    assert mapped(run, str, range(100)) == list(map(str, range(100)))
+    monkeypatch.setattr("grade_cli.pipeline.cluster._FILE_SECONDS", 0.2)
+    with pytest.raises(UsageError, match="no scheduler wrote that file"):
+        mapped(Run(Cache(tmp_path), scheduler=str(tmp_path / "mistyped.json")), str, [1])
+
+
 def test_an_error_of_the_work_reaches_the_caller(run):
     def fail(_):
         raise UsageError("too few patients")
