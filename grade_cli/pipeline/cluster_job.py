@@ -13,12 +13,12 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import NoReturn
 
 import vlfeat_ext
 from grade_cli.errors import UsageError
+from grade_cli.inputs.libraries import installed
 from grade_cli.pipeline.workers import Pool
 from grade_cli.storage.cache import code_digest
 
@@ -87,12 +87,8 @@ def installation() -> dict[str, str]:
         "instruction set": vlfeat_ext.instruction_set(),
         "OpenCV": cv2.__version__,
         "decoders": decoder_versions(),
-        **{name: _version(name) for name in ("numpy", "scipy", "scikit-learn", "torch", "transformers")},
+        **{name: installed(name) for name in ("numpy", "scipy", "sklearn", "torch", "transformers")},
     }
-
-
-def _version(package: str) -> str:
-    return next((each.version for each in metadata.distributions(name=package)), "none")
 
 
 def _require_visible(path: Path) -> None:
