@@ -53,7 +53,7 @@ class Run:
 
         # `jobs` counts the cores where the command runs. On a cluster, each task has one.
         threads = 1 if self.scheduler and multiprocessing.parent_process() else self.cores
-        pool = ThreadPoolExecutor(threads)
+        pool = ThreadPoolExecutor(threads)  # joblib's threads poll, which slows the many short maps of a fit
         # Under the limit, torch would take one thread for the caller's own setting, and keep it.
         torch_settings = repeatable() if sys.modules.get("torch") else nullcontext()
         try:
