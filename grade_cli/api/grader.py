@@ -130,7 +130,7 @@ def _grades(labels: list[Any]) -> Grades:
 
 
 def _number(label: Any) -> int | None:
-    if isinstance(label, int | float | np.number) and not isinstance(label, bool):
+    if isinstance(label, int | float | np.integer | np.floating) and not isinstance(label, bool):
         return None if label % 1 else int(label)
     return grade_number(str(label))
 
