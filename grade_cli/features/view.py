@@ -62,6 +62,10 @@ class Modality(ABC):
     def find_tissue(self, scan: Scan) -> Tissue:
         """Raises Ungradable."""
 
+    def identifying(self, scan: Scan, tissue: Tissue) -> Tissue:
+        """The part of the scan whose fingerprint tells it from others."""
+        return tissue
+
     @abstractmethod
     def view(self, scan: Scan, tissue: Tissue, region: Mask | None) -> View:
         """`region` is the user's mask. A scan without `pixel_mm` keeps its scale. Raises Ungradable."""

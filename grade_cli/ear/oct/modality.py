@@ -96,6 +96,11 @@ class Oct(Modality):
         assert isinstance(scan, OctScan)
         return _tissue(scan.grey, scan.decibels, self.least_db)
 
+    def identifying(self, scan: Scan, tissue: Tissue) -> Tissue:
+        """The whole scan: the eardrum is too thin a band, and the noise around it is this scan's own."""
+        everything = np.ones(scan.grey.shape, bool)
+        return Tissue(mask=everything, field=everything, grey=scan.grey)
+
     def view(self, scan: Scan, tissue: Tissue, region: Mask | None) -> OctView:
         assert isinstance(scan, OctScan)
         assert isinstance(tissue, OctTissue)
