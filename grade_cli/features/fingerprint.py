@@ -19,20 +19,21 @@ from grade_cli.features.view import Floats
 
 CODES = 4
 CODE_BITS = 256
-NO_CODE = bytes(CODE_BITS // 8)  # for too little texture; it matches nothing
-SIZE = CODES * len(NO_CODE)
+SIZE = CODES * CODE_BITS // 8
 
-GRID = 48  # cells a side
+GRID = 56  # cells a side
 SHRUNK_SIDE = 200  # pixels, at least, of the picture from which the grid is read
 FAINT = 0.4  # grey levels of grain that rounding alone can leave
 WIDEST_LINE = 7  # cells that a drawn edge or a line of text can disturb
-LEAST_CELLS = 150  # with texture; fewer could agree by chance
+INK = 12  # times the usual grain, from which a mark may be a graphic that other pictures bear too
+FLAT = 4  # grey levels of spread, under which there is no picture
+LEAST_CELLS = 200  # with texture; fewer could agree by chance
 
 Box = tuple[float, float, float, float]  # left, top, width and height
 
 
 def fingerprint(tissue: Tissue) -> bytes:
-    """`SIZE` bytes, to be compared by `copies`."""
+    """`SIZE` bytes, to be compared by `copies`. A code of zeros stands for no texture, and matches nothing."""
     step = max(1, min(int(tissue.grey.size**0.5 / SHRUNK_SIDE), *tissue.grey.shape))
     grey, field = (
         cv2.resize(each, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA).astype(np.float32)
@@ -45,7 +46,16 @@ def fingerprint(tissue: Tissue) -> bytes:
         _bright_part(grey),  # holds wherever the tissue lies, with or without its dark parts
         _bounds(field),  # holds wherever the tissue lies, at any gain
     ]
-    return b"".join(_code(_texture(_on_grid(grey, box), _on_grid(field, box) > 250)) for box in boxes)
+    textures = np.array([_texture(_on_grid(grey, box), _on_grid(field, box) > 250).ravel() for box in boxes])
+    if textures.any():
+        return np.packbits(textures @ _signs().T > 0).tobytes()
+    # So smooth a picture cannot be told from its like, and only the very same pixels are a copy.
+    pixels = tissue.grey[tissue.field]
+    return (
+        hashlib.shake_128(pixels.tobytes()).digest(SIZE)
+        if pixels.size and pixels.std() > FLAT
+        else bytes(SIZE)
+    )
 
 
 def _bright_part(grey: Floats) -> Box:
@@ -74,9 +84,12 @@ def _on_grid(picture: Floats, box: Box) -> Floats:
 def _texture(cells: Floats, inside: NDArray[np.bool_]) -> Floats:
     """What only this picture has. Different ones share their outline, their shading and any drawn edges."""
     grain = cv2.blur(np.abs(_detail(cells, inside, 3)), (3, 3))
-    grain = cv2.morphologyEx(grain, cv2.MORPH_OPEN, np.ones((WIDEST_LINE, WIDEST_LINE), np.uint8))
+    square = np.ones((WIDEST_LINE, WIDEST_LINE), np.uint8)
+    usual = max(float(np.median(grain[cells >= int(cells.mean())])), FAINT)
     detail = _detail(cells, inside, 5)
-    weights = np.clip(grain / FAINT - 1, 0, 1) * (detail != 0)
+    # Both limits are ramps, so that a small change to the picture makes a small change to the code.
+    weights = np.clip(cv2.morphologyEx(grain, cv2.MORPH_OPEN, square) / FAINT - 1, 0, 1) * (detail != 0)
+    weights *= np.clip(2 - cv2.dilate(grain, square) / (INK * usual), 0, 1)
     if weights.sum() < LEAST_CELLS:
         return np.zeros_like(cells)
     contrast = np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 1.5))
@@ -84,15 +97,11 @@ def _texture(cells: Floats, inside: NDArray[np.bool_]) -> Floats:
 
 
 def _detail(cells: Floats, inside: NDArray[np.bool_], side: int) -> Floats:
-    """The second difference both across and down, in grey levels; zero where it would cross the field's edge."""
+    """The second difference both across and down, in grey levels; zero near the field's edge."""
     kernel = cv2.getDerivKernels(2, 2, side)[0]
     kernel /= np.linalg.norm(kernel)
     within = cv2.erode(inside.view(np.uint8), np.ones((side, side), np.uint8), borderValue=(0,))
     return np.asarray(cv2.sepFilter2D(cells, -1, kernel, kernel) * within, np.float32)
-
-
-def _code(texture: Floats) -> bytes:
-    return np.packbits(_signs() @ texture.ravel() > 0).tobytes()
 
 
 @cache
