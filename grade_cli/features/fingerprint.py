@@ -33,7 +33,7 @@ Box = tuple[float, float, float, float]  # left, top, width and height
 
 
 def fingerprint(tissue: Tissue) -> bytes:
-    """`SIZE` bytes, to be compared by `copies`. A code of zeros stands for no texture, and matches nothing."""
+    """`SIZE` bytes, to be compared by `copies`. A code of zeros means no texture, and matches nothing."""
     step = max(1, min(int(tissue.grey.size**0.5 / SHRUNK_SIDE), *tissue.grey.shape))
     grey, field = (
         cv2.resize(each, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA).astype(np.float32)
@@ -99,7 +99,7 @@ def _texture(cells: Floats, inside: NDArray[np.bool_]) -> Floats:
 def _detail(cells: Floats, inside: NDArray[np.bool_], side: int) -> Floats:
     """The second difference both across and down, in grey levels; zero near the field's edge."""
     kernel = cv2.getDerivKernels(2, 2, side)[0]
-    kernel /= np.linalg.norm(kernel)
+    kernel = kernel / np.linalg.norm(kernel)
     within = cv2.erode(inside.view(np.uint8), np.ones((side, side), np.uint8), borderValue=(0,))
     return np.asarray(cv2.sepFilter2D(cells, -1, kernel, kernel) * within, np.float32)
 
