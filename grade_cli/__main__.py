@@ -12,7 +12,9 @@ def main() -> None:
     # We share out the cores ourselves. This must be said before NumPy loads, and it also loads faster.
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     from grade_cli.commands.program import program
+    from grade_cli.commands.streams import outlast_reader
 
+    outlast_reader("stderr")
     program(prog_name="grade-cli")
 
 

@@ -21,6 +21,7 @@ from grade_cli.inputs.manifest import Row
 from grade_cli.pipeline.choice import Choice
 from grade_cli.pipeline.cohort import Labelled
 from grade_cli.pipeline.messages import log
+from grade_cli.pipeline.patients import IdRules
 from grade_cli.pipeline.predict import predict
 from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.train import train
@@ -83,7 +84,9 @@ class Grader(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not rows:
             raise UsageError("no image has a label. Give one for each in y.")
         given = [label for label in labels if cell_of(label)]
-        labelled = Labelled("y", rows, _grades(given), len(labels) - len(given))
+        # `groups` are the caller's word on who is who. Without them, joining is safe for the inner folds.
+        rules = IdRules(group_by="patient", patient_ids="shared")
+        labelled = Labelled("y", rows, _grades(given), len(labels) - len(given), [], rules)
         recipe = recipe_of(self, self.recipe)
         with long_run_for(rows, self.cache, self.jobs) as run:
             trained, cohort = train(labelled, recipe, run)

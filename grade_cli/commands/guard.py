@@ -1,15 +1,14 @@
 """Every file that a command writes is claimed here first, so that no work of the user's is lost."""
 
-import io
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+from grade_cli.commands.streams import outlast_reader
 from grade_cli.errors import GradeError, UsageError
 from grade_cli.inputs.cells import trim
 from grade_cli.inputs.manifest import Manifest, Row, manifest_of, require_table
@@ -56,7 +55,7 @@ class Guard:
     def folder(self, path: Path | None) -> None:
         """For files that are named by a digest of what they show, and so can replace only themselves."""
         if path:
-            _outlast_readers()
+            outlast_reader("stdout")
 
     def table(
         self, path: Path | None, own: Sequence[Columns], source: Manifest, *, every_row: bool = True
@@ -94,7 +93,7 @@ class Guard:
         if path.resolve() in self.claimed:
             raise UsageError(f"two results would be written to {path}. Give each its own name.")
         self.claimed.add(path.resolve())
-        _outlast_readers()
+        outlast_reader("stdout")  # `| head` must not cost the file
         destination = Destination(path) if self.force else Destination(path, check)
         destination.check()
         return destination
@@ -128,21 +127,3 @@ def _require_nothing_lost(
         holders = sorted((rows_with[cell] for cell in cells.items()), key=len)
         if holders and not set.intersection(*holders):
             raise refusal(path, f"cells of its {row.where} would be lost")
-
-
-class _Outlasting(io.FileIO):
-    def write(self, data: Any) -> int:
-        try:
-            return super().write(data)
-        except BrokenPipeError:
-            return len(data)
-
-
-@cache
-def _outlast_readers() -> None:
-    """A command that has files to write goes on when `| head` stops listening."""
-    for name in ("stdout", "stderr"):
-        if stream := getattr(sys, name):  # the shell may have closed it
-            stream.flush()
-            raw = io.BufferedWriter(_Outlasting(stream.fileno(), "w", closefd=False))
-            setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, stream.errors, line_buffering=True))

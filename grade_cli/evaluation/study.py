@@ -20,6 +20,7 @@ from grade_cli.evaluation.preflight import check_patients, require_identities
 from grade_cli.evaluation.protocol import Planner, Protocol
 from grade_cli.evaluation.readers import reader_agreement
 from grade_cli.evaluation.summary import break_down, paired_differences, summarise
+from grade_cli.inputs.grades import GRADE_COLUMNS
 from grade_cli.inputs.manifest import Manifest, is_reader_column, splits
 from grade_cli.pipeline.cohort import Cohort, Labelled, assemble, describe_alike
 from grade_cli.pipeline.describe import STATUSES
@@ -145,7 +146,7 @@ def _measured(
     cohort, summary = outcome.cohort, summarise(outcome)
     # Readers speak of the manifest's own grades, not of another column or of classes made from them.
     column = manifest.column(protocol.grade_column) if protocol.grade_column else "grade"
-    readers_apply = column in ("grade", "label") or is_reader_column(column)
+    readers_apply = column in GRADE_COLUMNS or is_reader_column(column)
     readers_apply &= graded.for_recipe(outcome.recipe).grades.values == graded.grades.values
     summary |= {
         "n_rows": len(graded.rows) + graded.unlabelled + len(graded.excluded),

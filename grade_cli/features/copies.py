@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from grade_cli.features.fingerprint import CODE_BITS, CODES, SIZE
 
@@ -25,16 +23,25 @@ def copies(prints: Sequence[bytes]) -> list[tuple[int, int]]:
 
     An empty fingerprint matches nothing.
     """
-    count = len(prints)
-    sets = np.arange(count)
+    firsts = np.arange(len(prints))
     for codes in codes_of(prints):
         for ones, others in _near_neighbours(codes):
-            if (sets[ones] != sets[others]).any():
-                links = coo_array((np.ones(len(ones)), (sets[ones], sets[others])), shape=(count, count))
-                sets = connected_components(links, directed=False)[1][sets]
-    firsts: dict[int, int] = {}
-    pairs = ((firsts.setdefault(label, index), index) for index, label in enumerate(sets.tolist()))
-    return [(first, index) for first, index in pairs if first != index]
+            firsts = joined(firsts, ones, others)
+    return [(first, index) for index, first in enumerate(firsts.tolist()) if first != index]
+
+
+def joined(firsts: Indices, ones: Indices, others: Indices) -> Indices:
+    """`firsts` gives the first item of each item's set. Merges the sets of each pair of items.
+
+    SciPy has this, but importing it would take longer than a whole cached evaluation.
+    """
+    while (firsts[ones] != firsts[others]).any():
+        earlier, later = np.sort([firsts[ones], firsts[others]], axis=0)
+        firsts = firsts.copy()
+        np.minimum.at(firsts, later, earlier)
+        while (firsts[firsts] != firsts).any():
+            firsts = firsts[firsts]
+    return firsts
 
 
 def codes_of(prints: Sequence[bytes]) -> NDArray[np.uint64]:

@@ -53,12 +53,6 @@ def is_rounded_id(text: str, original: str = "") -> bool:
     return bool(abs(int(folded) - int(whole)) < 10**lost_digits)
 
 
-def may_be_one_site(first: str, second: str) -> bool:
-    """Whether one name holds the other, as with `St Mary's` and `St Marys Hospital`, or is unknown."""
-    shorter, longer = sorted((re.sub(r"\W", "", fold(site)) for site in (first, second)), key=len)
-    return shorter in longer
-
-
 def is_uid(text: str) -> bool:
     return re.fullmatch(r"\d+(\.\d+){2,}", text) is not None
 

@@ -14,6 +14,7 @@ FALSE_ALARMS = 0.01  # the share of images like the training ones that may be de
 _NORMAL_QUANTILE = 2.33  # of 1 - FALSE_ALARMS
 FEW = 0.05  # of the training images; more than this that resemble each other are not odd
 _FAR_DEVIATIONS, _LEAST_FAR = 3.5, 1.5  # past the median, in the logarithm of a squared distance
+_CLIPPED_DEVIATIONS = 3  # no image counts as further than this past the median of its grade
 _BLOCK = 2000  # images compared at once
 
 
@@ -27,12 +28,16 @@ def fit_familiarity(profiles: Floats, labels: Indices, groups: Indices, seed: in
         distances[fold_of == fold] = _log_distances(
             _references(profiles[fold_of != fold]), profiles[fold_of == fold]
         )
+    far, reach = _far(distances), _CLIPPED_DEVIATIONS * _deviation(distances)
     # The grade that varies most sets the limit, or a rare grade would be declined for being rare.
-    limits = [np.quantile(distances, 1 - FALSE_ALARMS)]
+    limits = []
     for label in np.flatnonzero(np.bincount(labels) > 1):
-        own, patients = distances[labels == label], len(np.unique(groups[labels == label]))
+        chosen = labels == label
+        own = distances[chosen] = np.minimum(distances[chosen], np.median(distances[chosen]) + reach)
+        patients = len(np.unique(groups[chosen]))
         limits.append(own.mean() + _NORMAL_QUANTILE * own.std(ddof=1) * np.sqrt(1 + 1 / patients))
-    return _references(profiles) | {"limit": np.array([min(max(limits), _far(distances))])}
+    limit = max([np.quantile(distances, 1 - FALSE_ALARMS), *limits])
+    return _references(profiles) | {"limit": np.array([min(limit, far)])}
 
 
 def odd_images(profiles: Floats, labels: Indices, groups: Indices) -> NDArray[np.bool_]:
@@ -76,7 +81,9 @@ def _squared_distances(points: Floats, others: Floats) -> Floats:
 
 
 def _far(distances: Floats) -> float:
-    """From the median and the median deviation, which no few images can move."""
-    median = np.median(distances)
-    deviation = 1.48 * np.median(np.abs(distances - median))
-    return float(median + max(_FAR_DEVIATIONS * deviation, _LEAST_FAR))
+    return float(np.median(distances)) + max(_FAR_DEVIATIONS * _deviation(distances), _LEAST_FAR)
+
+
+def _deviation(distances: Floats) -> float:
+    """Like the standard deviation, but no few images can move it."""
+    return 1.48 * float(np.median(np.abs(distances - np.median(distances))))

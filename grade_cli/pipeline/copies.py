@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from grade_cli.features.copies import copies
+from grade_cli.features.copies import copies, joined
 from grade_cli.learning.training import Indices
 from grade_cli.pipeline.source import Facts
 
@@ -15,23 +15,15 @@ def same_picture(images: Sequence[Facts], earlier: Sequence[bytes] = ()) -> Indi
     links += [[] for _ in earlier]
     for pair in copies([*(bytes.fromhex(facts.fingerprint) for facts in images), *earlier]):
         for index in pair:
-            links[index].append(tuple(pair))
+            links[index].append(pair)
     return connected(links)
 
 
 def connected(links: Sequence[Iterable[Hashable]]) -> Indices:
     """A number for each set of items that a chain of shared links joins, in order of appearance."""
-    parent = list(range(len(links)))
-
-    def root(item: int) -> int:
-        while parent[item] != item:
-            parent[item] = parent[parent[item]]
-            item = parent[item]
-        return item
-
     first_with: dict[Hashable, int] = {}
-    for item, own in enumerate(links):
-        for link in filter(None, own):
-            low, high = sorted((root(item), root(first_with.setdefault(link, item))))
-            parent[high] = low
-    return np.unique([root(item) for item in range(len(links))], return_inverse=True)[1]
+    pairs = [
+        (first_with.setdefault(link, item), item) for item, own in enumerate(links) for link in own if link
+    ]
+    firsts = joined(np.arange(len(links)), *np.array(pairs, np.intp).reshape(-1, 2).T)
+    return np.unique(firsts, return_inverse=True)[1]

@@ -55,7 +55,8 @@ def _save_mask(image: Described, source: Source, folder: Path) -> Path:
     mask = np.zeros((image.facts.height, image.facts.width), bool) if image.facts.refusal else source.mask
     row = image.row
     # Exports in different folders often share a name.
-    path = folder.absolute() / f"{row.path.stem[:48]}_{key_of(row.path, row.frame, row.mask)[:10]}.png"
+    key = key_of(row.path, row.frame, row.mask, row.get("mask_label"))
+    path = folder.absolute() / f"{row.path.stem[:48]}_{key[:10]}.png"
     with replacing(path, durable=False) as file:
         file.write(cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes())
     return path

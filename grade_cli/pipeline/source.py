@@ -141,7 +141,7 @@ class Source:
         return replace(
             facts,
             tissue_digest=array_digest(self.tissue.grey),
-            fingerprint=fingerprint(self.tissue).hex(),
+            fingerprint=fingerprint(self.modality.identifying(scan, self.tissue)).hex(),
             region_digest="" if self.region is None else array_digest(self.region),
             tissue_fraction=float(fraction),
             outline=list(outline.tobytes()) if self.modality.outline_is_shortcut else [],

@@ -10,7 +10,7 @@ import numpy as np
 from grade_cli.errors import GradeError, RowError, Ungradable
 from grade_cli.features.view import View
 from grade_cli.inputs.cells import fold
-from grade_cli.inputs.grades import grade_number
+from grade_cli.inputs.grades import grade_column, grade_number
 from grade_cli.inputs.manifest import Row
 from grade_cli.learning.training import Explanation
 from grade_cli.pipeline.describe import Describer, lost_row
@@ -57,7 +57,7 @@ class Explainer:
         grade = Grade.of(model, prediction.verdict.probabilities)
         target = self.target or grade.predicted
         descriptions = self.describer.load_all(prediction.image)
-        truth = class_named(model, row.get("grade") or row.get("label"))
+        truth = class_named(model, row.get(grade_column([row])))
         similar = self.atlas.nearest(prediction.image, descriptions) if self.atlas else []
         try:
             explanation = explain(model, descriptions, source.view, model.classes.index(target), truth)
@@ -68,7 +68,15 @@ class Explainer:
         except (RowError, Ungradable) as failure:
             return Explained(Prediction(prediction.image.failed(failure)))
         # Exports in different folders, and in one folder on different days, often share a name.
-        key = key_of(row.path, prediction.image.file_digest, row.frame, row.mask, row.pixel_mm, self.target)
+        key = key_of(
+            row.path,
+            prediction.image.file_digest,
+            row.frame,
+            row.mask,
+            row.get("mask_label"),
+            row.pixel_mm,
+            self.target,
+        )
         path = self.folder.absolute() / f"{row.path.stem[:48]}_{key[:10]}.png"
         with replacing(path, durable=False) as file:
             file.write(sheet(self._title(grade), explanation.text, rows))

@@ -151,7 +151,7 @@ def test_spacing_and_masks_are_used_for_all_rows_or_none(cli, rows, tmp_path):
 
 
 def test_a_few_rows_without_a_spacing_or_mask_change_nothing_for_the_rest(cli, rows, tmp_path):
-    cv2.imwrite(str(tmp_path / "all.png"), np.full_like(speckle(0), 255))
+    cv2.imwrite(str(tmp_path / "all.png"), np.uint8(speckle(0) > 0) * 255)
     full = [row | {"pixel_mm": "0.3", "mask": "all.png"} for row in rows]
     few = [full[0] | {"pixel_mm": ""}, full[1] | {"mask": ""}, *full[2:]]
     done = cli("train", write_table(tmp_path / "few.csv", few), "--recipe", QUICK, status=3)
