@@ -29,7 +29,7 @@ from grade_cli.features.fingerprint import CODE_BITS, SIZE, fingerprint
 from grade_cli.features.ultrasound import Ultrasound
 from grade_cli.features.view import Modality
 from grade_cli.inputs.files import read_scan
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from grade_cli.phantoms import cohort, oct_cohort, placenta
 from grade_cli.phantoms import oct as oct_phantom
 from grade_cli.phantoms.eardrum import Eardrum

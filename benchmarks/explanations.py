@@ -10,21 +10,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from grade_cli.features.view import Mask, View
+from grade_cli.arrays import Floats, Mask
+from grade_cli.demo.placentas import write_placentas
+from grade_cli.explaining.attribution import class_weights
+from grade_cli.explaining.evidence import channel_shares, explain
+from grade_cli.features.view import View
 from grade_cli.inputs.manifest import Row, read_manifest
-from grade_cli.learning.training import Floats
 from grade_cli.phantoms.cohort import cohort
 from grade_cli.phantoms.dicom import dicom_bytes
 from grade_cli.phantoms.placenta import simulate
-from grade_cli.pipeline.attribution import class_weights
 from grade_cli.pipeline.choice import Choice
 from grade_cli.pipeline.cohort import Labelled
-from grade_cli.pipeline.demo_placenta import write_placentas
-from grade_cli.pipeline.explain import channel_shares, explain
 from grade_cli.pipeline.fitted import Fitted, encode
-from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.run import Run
 from grade_cli.pipeline.train import train
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.cache import Arrays, Cache
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -73,10 +73,9 @@ def on_phantoms(recipe: Recipe, run: Run, folder: Path, seed: int) -> None:
         if view.grade in found and (phantom := simulate(view)).calcifications.any():
             row = Row(view.name, folder / view.name, {})
             row.path.write_bytes(dicom_bytes(view, phantom))
-            source = describer.source(row)
-            image = describer.describe(row, source)
-            descriptions = describer.load_all(image)
-            predicted = int(model.fitted.judge(describer, image).probabilities.argmax())
+            source = describer.open(row)
+            image, descriptions = describer.describe(source)
+            predicted = int(model.fitted.judge(image, descriptions).probabilities.argmax())
             heats = [explain(model, descriptions, source.view, each, "").heat for each in (predicted, 0)]
             found[view.grade].append(
                 [enrichment(source.view, heat, phantom.calcifications) for heat in heats]

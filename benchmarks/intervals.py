@@ -8,10 +8,10 @@ import argparse
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.evaluation.intervals import Bootstrap, Measures
 from grade_cli.evaluation.metrics import differences, measures
 from grade_cli.learning.calibration import softmax
-from grade_cli.learning.training import Floats, Indices
 from grade_cli.reports.text import aligned
 
 SHARES = np.array([187, 135, 85, 36]) / 443

@@ -69,8 +69,8 @@ def prepare():
     from grade_cli.phantoms.cohort import cohort
     from grade_cli.phantoms.dicom import dicom_bytes
     from grade_cli.phantoms.placenta import simulate
-    from grade_cli.pipeline.recipe import build
-    from grade_cli.pipeline.spec import parse_line
+    from grade_cli.recipes.recipe import build
+    from grade_cli.recipes.syntax import parse_line
     from grade_cli.reports.text import recipe_toml
 
     lines = ["path,grade,patient,study,site,split,frame,pixel_mm,mask,recipe"]

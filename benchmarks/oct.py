@@ -15,8 +15,8 @@ from grade_cli.ear.oct.modality import Oct
 from grade_cli.ear.oct.signal import otsu
 from grade_cli.ear.oct.vote import AlineVote
 from grade_cli.errors import Ungradable
-from grade_cli.inputs.scan import Scan
-from grade_cli.learning.training import Training
+from grade_cli.inputs.pictures.records import Scan
+from grade_cli.learning.bases import Training
 from grade_cli.phantoms.oct import WIDTH_UM, Ear, simulate
 from grade_cli.phantoms.oct_cohort import CLASSES, Subject, cohort, otoscope_picture
 from grade_cli.storage.cache import Arrays
@@ -27,7 +27,9 @@ SEEDS = (1, 2, 3)  # not the demo's
 
 def describe(pixels: np.ndarray, clinic: Clinic | None = None) -> Arrays:
     modality = Oct()
-    scan = modality.scan_of(Scan((pixels >> 8).astype(np.uint8), deep=pixels), WIDTH_UM, clinic or Clinic())
+    scan = modality.scan_of(
+        Scan((pixels >> 8).astype(np.uint8), full_depth=pixels), WIDTH_UM, clinic or Clinic()
+    )
     return Alines().describe(modality.view(scan, modality.find_tissue(scan), None), None)
 
 

@@ -9,7 +9,12 @@ _HOMES = {
     "errors": ("GradeError",),
     "api.images": ("Image",),
     "api.study": ("read_study",),
-    "api.model": ("Model", "Result", "load_model"),
+    "api.evaluation": ("Evaluation", "evaluate"),
+    "api.model": ("Model", "load_model"),
+    "api.results": ("Evidence", "Result"),
+    "inputs.files": ("read_header", "read_scan"),
+    "inputs.mask_files": ("read_mask",),
+    "features.tissue": ("find_tissue",),
     "api.grader": ("Grader",),
     "api.encoders": ("BovwEncoder", "FisherEncoder", "LocalDescriptors", "VladEncoder"),
 }

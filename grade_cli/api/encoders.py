@@ -11,15 +11,16 @@ from sklearn.utils import InputTags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from grade_cli.api.grader import recipe_of, taking_images
-from grade_cli.api.images import AnyImage, PathLike, rows_of
+from grade_cli.api.images import AnyImage, rows_of
 from grade_cli.api.runs import long_run_for, require_ok
 from grade_cli.errors import UsageError
+from grade_cli.inputs.paths import PathLike
+from grade_cli.learning.bases import Images
 from grade_cli.learning.encoders import BagOfWords, CodebookEncoder, FisherVector, Vlad
-from grade_cli.learning.training import Images
 from grade_cli.pipeline.cohort import describe_alike
 from grade_cli.pipeline.describe import Described, Describer
-from grade_cli.pipeline.in_memory import PassingCache
-from grade_cli.pipeline.spec import CUSTOM
+from grade_cli.pipeline.in_memory import NoCache
+from grade_cli.recipes.syntax import CUSTOM
 from grade_cli.settings import Value, configure
 from grade_cli.storage.cache import Arrays
 
@@ -52,7 +53,7 @@ class LocalDescriptors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise UsageError(f"descriptor={self.descriptor} is one vector an image; choose a local one.")
         with long_run_for(rows, self.cache, self.jobs) as run:
             describer, described = describe_alike(rows, recipe, run)
-            self.describer_ = replace(describer, cache=PassingCache(), headers=False, strict=True)
+            self.describer_ = replace(describer, cache=NoCache())
             return _loaded(describer, described)
 
     def transform(self, X: Iterable[AnyImage]) -> list[Arrays]:

@@ -11,20 +11,21 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import InputTags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from grade_cli.api.images import AnyImage, PathLike, cell_of, rows_of
+from grade_cli.api.images import AnyImage, cell_of, rows_of
 from grade_cli.api.model import Model
 from grade_cli.api.runs import long_run_for, require_ok, run_for
 from grade_cli.errors import UsageError
-from grade_cli.inputs.cells import fold
-from grade_cli.inputs.grades import Grades, grade_number
 from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.paths import PathLike
+from grade_cli.inputs.tables.cells import fold
+from grade_cli.inputs.tables.grades import Grades, grade_number
+from grade_cli.messages import log
 from grade_cli.pipeline.choice import Choice
 from grade_cli.pipeline.cohort import Labelled
-from grade_cli.pipeline.messages import log
 from grade_cli.pipeline.patients import IdRules
 from grade_cli.pipeline.predict import predict
-from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.train import train
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.settings import Value
 
 _NOT_SETTINGS = ("recipe", "settings", "cache", "jobs")

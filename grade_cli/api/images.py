@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from grade_cli.errors import RowError, UsageError
-from grade_cli.inputs import limits
+from grade_cli.inputs.arguments import open_sources
 from grade_cli.inputs.manifest import MAX_PIXEL_MM, Row
-from grade_cli.inputs.pixels import to_8_bits, to_scan
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.paths import TABLE_SUFFIXES, PathLike
+from grade_cli.inputs.pictures import limits
+from grade_cli.inputs.pictures.pixels import to_8_bits, to_scan
+from grade_cli.inputs.pictures.records import Scan
 from grade_cli.pipeline.in_memory import ARRAY, ArrayRow
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +37,20 @@ class Image:
 AnyImage = Image | Row | PathLike | ArrayLike
 
 
-def rows_of(images: Iterable[AnyImage]) -> list[Row]:
-    """A fault in one image becomes that row's `problem`."""
+def rows_of(images: Iterable[AnyImage] | PathLike) -> list[Row]:
+    """From a list of images, a manifest or a folder. A fault in one image becomes that row's `problem`."""
+    if isinstance(images, str | os.PathLike):
+        path = Path(images).expanduser()
+        if not (path.is_dir() or path.suffix.lower() in TABLE_SUFFIXES):
+            raise UsageError(f"expected a list of images, a manifest or a folder. Put {images} in a list.")
+        return list(open_sources([str(path)]).rows)
     if isinstance(images, np.ndarray) and images.dtype.kind in "biuf":
         is_one = images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
     else:
-        is_one = isinstance(images, str | os.PathLike | Image) or hasattr(images, "columns")
+        is_one = isinstance(images, Image) or hasattr(images, "columns")
     if is_one:
         raise UsageError("expected a list of images. Put one in a list, or read a table with read_study.")
-    return [row_of(image, f"image {index}") for index, image in enumerate(images)]
+    return [replace(row_of(image, f"image {index}"), index=index) for index, image in enumerate(images)]
 
 
 def row_of(given: AnyImage, where: str) -> Row:

@@ -1,41 +1,34 @@
 """A trained model, for grading from Python."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from grade_cli.api.images import AnyImage, Image, PathLike, row_of, rows_of
+from grade_cli.api.images import AnyImage, Image, cell_of, row_of, rows_of
+from grade_cli.api.results import Evidence, Result
 from grade_cli.api.runs import run_for
+from grade_cli.arrays import Floats
 from grade_cli.errors import RowError, UsageError
-from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.manifest import Manifest, Row
+from grade_cli.inputs.paths import PathLike
 from grade_cli.learning.conformal import COVERAGE
 from grade_cli.pipeline import model as saved
-from grade_cli.pipeline.describe import Status
+from grade_cli.pipeline.describe import Described, lost_row
+from grade_cli.pipeline.in_memory import ARRAY
+from grade_cli.pipeline.patients import IdRules
 from grade_cli.pipeline.predict import Grade, Prediction, predict
+from grade_cli.pipeline.visits import gather_visits, visit_columns
 from grade_cli.storage.overwriting import MODEL, require_replaceable
-
-
-@dataclass(frozen=True)
-class Result:
-    """A row of `predict`. Unless `status` is "ok", only `reason` is filled in."""
-
-    status: Status
-    reason: str = ""
-    predicted: str | None = None
-    confidence: float | None = None
-    probabilities: dict[str, float] = field(default_factory=dict)
-    plausible_grades: tuple[str, ...] = ()
-    expected_grade: float | None = None  # for ordered classes only
-    details: dict[str, str] = field(default_factory=dict)  # the learner's own columns
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
     """From `load_model`, or a fitted Grader's `model_`."""
 
-    trained: saved.Model
+    trained: saved.TrainedModel
 
     def __repr__(self) -> str:
         return f"<Model of {', '.join(self.classes)}, by the recipe {self.trained.recipe.line!r}>"
@@ -55,33 +48,89 @@ class Model:
         abstain: bool = True,
     ) -> Result:
         """One file or array; see `Image`. Raises GradeError where `predict` would print `error`."""
-        if any(each is not None for each in (pixel_mm, mask, frame)):
-            if isinstance(image, Image | Row):
-                raise UsageError("give pixel_mm, mask and frame either in the Image or beside a bare image.")
-            image = Image(image, pixel_mm, mask, frame)
-        row = row_of(image, "the image")
+        row = _one_row(image, pixel_mm, mask, frame)
         (result,) = self.grade_all([row], coverage=coverage, abstain=abstain)
-        if result.status == "error":
-            raise RowError(f"{row.path}: {result.reason}")
-        return result
+        return _unless_error(result, row)
 
     def grade_all(
         self,
-        images: Iterable[AnyImage],
+        images: Iterable[AnyImage] | PathLike,
         *,
         coverage: float = COVERAGE,
         abstain: bool = True,
         cache: PathLike | None = None,
         jobs: int | None = None,
     ) -> list[Result]:
-        """A result for each image, in order. One that cannot be read gets the status "error"."""
-        if not 0 < coverage < 1:
-            raise UsageError(
-                f"coverage={coverage} is not allowed; give a share between 0 and 1, such as 0.9."
-            )
+        """A result for each image of a list, manifest or folder. One that cannot be read is an "error"."""
         rows = rows_of(images)
+        _check(coverage)
         predictions = predict(self.trained, rows, run_for(rows, cache, jobs), abstain=abstain)
         return [self._result(each, coverage) for each in predictions]
+
+    def grade_visits(
+        self,
+        images: Iterable[AnyImage] | PathLike,
+        by: str | Sequence[str] = "study",
+        *,
+        coverage: float = COVERAGE,
+        abstain: bool = True,
+        group_by: str | None = None,
+        patient_ids: str | None = None,
+        cache: PathLike | None = None,
+        jobs: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """As `predict --by`: the values of `by`, the views' `paths` and counts, and a Result's fields."""
+        rows, rules = rows_of(images), IdRules(group_by, patient_ids)
+        _check(coverage)
+        table = Manifest("the table", None, list({name: None for row in rows for name in row.cells}), rows)
+        columns = visit_columns(table, [by] if isinstance(by, str) else by)
+        predictions = predict(self.trained, rows, run_for(rows, cache, jobs), abstain=abstain, headers=True)
+        return [
+            {
+                **visit.values,
+                "paths": [_path(view.image) for view in visit.views],
+                "n_views": len(visit.views),
+                "n_graded": visit.graded,
+                "status": visit.best.status,
+                "reason": visit.best.reason,
+                **self._grade(visit.probabilities, coverage),
+            }
+            for visit in gather_visits(predictions, columns, rules)
+        ]
+
+    def explain(
+        self,
+        image: AnyImage,
+        *,
+        grade: str | int | None = None,
+        pixel_mm: float | None = None,
+        mask: PathLike | ArrayLike | None = None,
+        frame: int | None = None,
+        abstain: bool = True,
+    ) -> Evidence:
+        """The evidence for the predicted grade, or for `grade`. Raises as `Model.grade` does."""
+        from grade_cli.explaining.account import Explainer, target_named
+        from grade_cli.reports.explanation import explanation_picture
+
+        model, row = self.trained, _one_row(image, pixel_mm, mask, frame)
+        run, target = run_for([row], None, 1), target_named(model, cell_of(grade))
+        explainer = Explainer(model, model.describer(run.cache), target, abstain=abstain)
+
+        def draw(row: Row) -> Evidence:
+            prediction, account = explainer.explain(row)
+            result, facts = self._result(prediction, COVERAGE), prediction.image.facts
+            if account is None or facts is None:
+                return Evidence(result)
+            heat = account.explanation.heat
+            heat = None if heat is None else account.view.on_scan(heat, (facts.height, facts.width))
+            return Evidence(result, explanation_picture(model, account), heat, account.explanation.text)
+
+        def lost(row: Row, cause: str) -> Evidence:
+            return Evidence(self._result(Prediction(lost_row(row, cause)), COVERAGE))
+
+        (evidence,) = run.map(draw, [row], title="explaining", lost=lost)
+        _unless_error(evidence.result, row)
+        return evidence
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """As a model file that every command takes. Without `force`, it replaces only another model."""
@@ -91,12 +140,43 @@ class Model:
         saved.save_model(self.trained, target)
 
     def _result(self, prediction: Prediction, coverage: float) -> Result:
-        if (verdict := prediction.verdict) is None:
-            return Result(prediction.image.status, prediction.image.reason)
-        grade = Grade.of(self.trained, verdict.probabilities, coverage)
-        return Result("ok", **vars(grade), details=verdict.details)
+        image, verdict = prediction.image, prediction.verdict
+        if verdict is None:
+            return Result(image.status, image.reason, path=_path(image))
+        grade = self._grade(verdict.probabilities, coverage)
+        return Result("ok", **grade, details=verdict.details, path=_path(image))
+
+    def _grade(self, probabilities: Floats | None, coverage: float) -> dict[str, Any]:
+        if probabilities is None:
+            return dict.fromkeys(each.name for each in fields(Grade))
+        return vars(Grade.of(self.trained, probabilities, coverage))
 
 
 def load_model(path: PathLike, *, backbone: str | None = None) -> Model:
     """Reads what `grade-cli train` wrote. `backbone` says where the weights of a deep model now lie."""
     return Model(saved.load_model(Path(path).expanduser(), backbone))
+
+
+def _one_row(
+    image: AnyImage, pixel_mm: float | None, mask: PathLike | ArrayLike | None, frame: int | None
+) -> Row:
+    if any(each is not None for each in (pixel_mm, mask, frame)):
+        if isinstance(image, Image | Row):
+            raise UsageError("give pixel_mm, mask and frame either in the Image or beside a bare image.")
+        image = Image(image, pixel_mm, mask, frame)
+    return row_of(image, "the image")
+
+
+def _unless_error(result: Result, row: Row) -> Result:
+    if result.status == "error":
+        raise RowError(f"{row.path}: {result.reason}")
+    return result
+
+
+def _check(coverage: float) -> None:
+    if not 0 < coverage < 1:
+        raise UsageError(f"coverage={coverage} is not allowed; give a share between 0 and 1, such as 0.9.")
+
+
+def _path(image: Described) -> str | None:
+    return None if image.row.path == ARRAY else str(image.row.path)

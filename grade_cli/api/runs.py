@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from grade_cli.api.images import PathLike
 from grade_cli.errors import RowError, Ungradable, UsageError
+from grade_cli.execution.pool import usable_cores
 from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.paths import PathLike
 from grade_cli.pipeline.describe import Described
-from grade_cli.pipeline.in_memory import ARRAY, PassingCache, RunHere
+from grade_cli.pipeline.in_memory import ARRAY, NoCache, RunHere
 from grade_cli.pipeline.run import Run
-from grade_cli.pipeline.workers import usable_cores
 from grade_cli.storage.cache import Cache
 
 
@@ -23,7 +23,7 @@ def run_for(rows: Sequence[Row], cache: PathLike | None, jobs: int | None) -> Ru
     cores = min(jobs or usable_cores(), len(rows)) if len(rows) > 1 else 1
     only_arrays = all(row.path == ARRAY and row.mask in (None, ARRAY) for row in rows)
     here = (only_arrays and cores == 1) or multiprocessing.current_process().daemon  # which may have no child
-    kept = PassingCache() if cache is None else Cache(Path(cache).expanduser().absolute())
+    kept = NoCache() if cache is None else Cache(Path(cache).expanduser().absolute())
     return (RunHere if here else Run)(kept, cores)
 
 

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.api.images import PathLike
 from grade_cli.api.runs import run_for
 from grade_cli.errors import UsageError
-from grade_cli.inputs.manifest import Row, read_manifest, splits
+from grade_cli.inputs.manifest import Row, name_rows, read_manifest, splits
+from grade_cli.inputs.paths import PathLike
+from grade_cli.messages import log
 from grade_cli.pipeline.choice import Choice
 from grade_cli.pipeline.cohort import Labelled, assemble
-from grade_cli.pipeline.describe import Describer
-from grade_cli.pipeline.messages import log, name_rows
+from grade_cli.pipeline.describe import Describer, Preparation
 from grade_cli.pipeline.patients import IdRules
 
 
-class Study(NamedTuple):
+class Samples(NamedTuple):
     """What scikit-learn calls X, y and groups."""
 
     images: list[Row]  # each with its mask, spacing and patient
@@ -35,7 +35,7 @@ def read_study(
     recipe: str = "default",
     cache: PathLike | None = None,
     jobs: int | None = None,
-) -> Study:
+) -> Samples:
     """The graded rows that `train` would use, or with `split="test"` those that it would leave out.
 
     Each image is read as `recipe` reads it, to group it as `eval` does. Unusable ones are named and left out.
@@ -45,11 +45,10 @@ def read_study(
     if not labelled.rows:
         raise UsageError(f"{labelled.name} has no graded row with split={split}. Ask for train or test.")
     modality, run = Choice(recipe, {}).alone().modality, run_for(labelled.rows, cache, jobs)
-    describer = Describer(modality, (), run.cache, modality.resamples, headers=True)
+    describer = Describer(modality, (), run.cache, Preparation(modality.resamples, headers=True))
     cohort = assemble(labelled, describer, list(describer.describe_all(labelled.rows, run)))
     if (unknown := np.array([not each.known for each in cohort.identities])).any():
         log.warning(f"No patient or study is known for {name_rows(cohort.rows(unknown))}: each is a group.")
-    position = {row.where: index for index, row in enumerate(labelled.rows)}
-    order = np.argsort([position[image.row.where] for image in cohort.images])
+    order = cohort.manifest_order
     grades = np.array(cohort.classes).astype(int if cohort.ordered else str)[cohort.labels]
-    return Study([cohort.images[index].row for index in order], grades[order], cohort.patients[order])
+    return Samples([cohort.images[index].row for index in order], grades[order], cohort.patients[order])

@@ -33,11 +33,11 @@ def command(manifest: str, readers: tuple[str, ...], fill: str | None, grade_col
       grade-cli agree --readers anna,ben,carla
       grade-cli agree data_manifest.csv --readers anna,ben,carla --fill majority
     """
-    from grade_cli.inputs.cells import plural
-    from grade_cli.inputs.majority import BASIS, Panel
     from grade_cli.inputs.manifest import Manifest, read_manifest
-    from grade_cli.inputs.manifest_file import ManifestFile
-    from grade_cli.inputs.tables import TableWriter
+    from grade_cli.inputs.tables.majority import BASIS, Panel
+    from grade_cli.inputs.tables.manifest_file import ManifestFile
+    from grade_cli.inputs.tables.table import TableWriter
+    from grade_cli.messages import plural
 
     table = read_manifest(manifest)
     file = ManifestFile(Path(manifest)) if fill and table.file else None

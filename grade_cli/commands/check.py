@@ -52,10 +52,10 @@ def command(
     """
     from grade_cli.commands.output import finish, write_rows
     from grade_cli.evaluation.findings import findings
-    from grade_cli.inputs.grades import read_grades
+    from grade_cli.inputs.arguments import open_sources
     from grade_cli.inputs.manifest import splits
-    from grade_cli.inputs.own_columns import CHECKED, STATUS
-    from grade_cli.inputs.sources import open_sources
+    from grade_cli.inputs.tables.grades import read_grades
+    from grade_cli.inputs.tables.own_columns import CHECKED, STATUS
     from grade_cli.pipeline.inspect_rows import inspect_rows
     from grade_cli.pipeline.patients import IdRules
     from grade_cli.reports.contact_sheet import colour_thumbnail, write_contact_sheet

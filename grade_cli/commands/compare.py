@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from grade_cli.commands.guard import Guard
     from grade_cli.evaluation.protocol import Protocol
     from grade_cli.pipeline.run import Run
-    from grade_cli.pipeline.spec import Settings
+    from grade_cli.recipes.syntax import Settings
 
 
 @click.command("compare")
@@ -50,7 +50,7 @@ def command(
     """
     from grade_cli.evaluation.study import compare, summarise_comparison
     from grade_cli.inputs.manifest import read_manifest
-    from grade_cli.pipeline.preset import choose_recipes
+    from grade_cli.recipes.preset import choose_recipes
     from grade_cli.reports.text import comparison_text
 
     recipes = choose_recipes(preset, named, settings)

@@ -33,10 +33,10 @@ def command(output: Path, patients: int, choice: Choice, run: Run, guard: Guard)
       grade-cli demo -o demo/
       grade-cli demo --modality oct -o ears/
     """
+    from grade_cli.demo.folder import refuse_real_work, write_study
     from grade_cli.evaluation.study import evaluate
     from grade_cli.inputs.manifest import read_manifest
     from grade_cli.pipeline.cohort import Labelled
-    from grade_cli.pipeline.demo import refuse_real_work, write_study
     from grade_cli.pipeline.train import save_trained, train
     from grade_cli.reports.study_page import write_study_page
     from grade_cli.reports.text import summary_text

@@ -34,7 +34,7 @@ def command(
     """
     from grade_cli.commands.output import finish, suggest_next, write_rows
     from grade_cli.inputs.manifest import read_manifest
-    from grade_cli.inputs.own_columns import ENCODED, STATUS
+    from grade_cli.inputs.tables.own_columns import ENCODED, STATUS
     from grade_cli.pipeline.vectors import encode_rows, save_matrix
     from grade_cli.storage.overwriting import MATRIX
 

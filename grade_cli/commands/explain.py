@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from grade_cli.commands.guard import Guard
+    from grade_cli.inputs.manifest import Row
     from grade_cli.pipeline.describe import Described
     from grade_cli.pipeline.run import Run
     from grade_cli.reports.explanation import Explained
@@ -61,37 +62,49 @@ def command(
     from grade_cli.commands.guard import Destination
     from grade_cli.commands.output import finish, write_rows
     from grade_cli.errors import UsageError
+    from grade_cli.explaining.account import Explainer, target_named
+    from grade_cli.explaining.similar import Atlas
+    from grade_cli.inputs.arguments import open_sources
     from grade_cli.inputs.manifest import read_manifest
-    from grade_cli.inputs.own_columns import EXPLAINED
-    from grade_cli.inputs.sources import open_sources
+    from grade_cli.inputs.tables.own_columns import EXPLAINED
     from grade_cli.learning.conformal import COVERAGE
     from grade_cli.pipeline.cohort import Labelled
-    from grade_cli.pipeline.explain import local_encoders
+    from grade_cli.pipeline.describe import lost_row
     from grade_cli.pipeline.model import load_model
-    from grade_cli.pipeline.similar import Atlas
-    from grade_cli.reports.explanation import Explainer, class_named, write_explanations
+    from grade_cli.pipeline.predict import Prediction
+    from grade_cli.reports.explanation import Explained, explanation_picture, write_explanations
+    from grade_cli.storage.atomic import replacing
     from grade_cli.storage.overwriting import EXPLANATIONS_PAGE
 
     if output.suffix.lower() in (".csv", ".html", ".png"):
         raise UsageError(f"-o names a folder for the pictures, not {output}. Save the table with `>`.")
     saved = load_model(model, backbone)
     options.announced(saved.recipe)
-    target = class_named(saved, grade or "")
-    if grade and not target:
-        raise UsageError(f"the model knows no grade {grade!r}; choose from {', '.join(saved.classes)}.")
-    if grade and not local_encoders(saved.recipe):
-        raise UsageError("this recipe has no heat map for each grade; leave --grade out.")
+    target = target_named(saved, grade)
     table = open_sources(sources, null=null)
     training = read_manifest(similar) if similar else None
     guard.file(report, EXPLANATIONS_PAGE)
     guard.folder(output)
     atlas = Atlas.of(saved, Labelled.of(training), run) if training else None
-    explainer = Explainer(saved, saved.describer(run.cache), output, target, atlas, abstain=not no_abstain)
+    explainer = Explainer(saved, saved.describer(run.cache), target, atlas, abstain=not no_abstain)
     grades = GradeTable(saved, COVERAGE, table)
     explained: list[Explained] = []
 
+    def draw(row: Row) -> Explained:
+        prediction, account = explainer.explain(row)
+        if account is None:
+            return Explained(prediction)
+        path = prediction.image.picture_path(output, target)
+        with replacing(path, durable=False) as file:
+            file.write(explanation_picture(saved, account))
+        examples = [example.image.row.path for example, _ in account.similar]
+        return Explained(prediction, path, account.explanation.text, examples)
+
+    def lost(row: Row, cause: str) -> Explained:
+        return Explained(Prediction(lost_row(row, cause)))
+
     def results() -> Iterator[tuple[Described, dict[str, str]]]:
-        for each in explainer.explain_all(table.rows, run):
+        for each in run.map(draw, table.rows, title="explaining", lost=lost):
             explained.append(each)
             yield each.prediction.image, grades.image_cells(each.prediction.verdict) | _cells(each)
 
@@ -104,5 +117,5 @@ def command(
 
 def _cells(explained: Explained) -> dict[str, str]:
     cells = {"picture": str(explained.picture or ""), "explanation": explained.text.replace("\n", " ")}
-    similar = "|".join(str(example.image.row.path) for example in explained.similar)
+    similar = "|".join(map(str, explained.similar))
     return cells | ({"similar": similar} if similar else {})

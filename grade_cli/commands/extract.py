@@ -32,10 +32,10 @@ def command(manifest: str, output: Path | None, shard: str, choice: Choice, run:
       grade-cli extract data_manifest.csv --descriptor sift > described.csv
     """
     from grade_cli.commands.output import finish, suggest_next, write_rows
+    from grade_cli.execution.shard import Shard
     from grade_cli.inputs.manifest import read_manifest
-    from grade_cli.inputs.own_columns import DESCRIBED, STATUS
-    from grade_cli.pipeline.describe import Described, Describer
-    from grade_cli.pipeline.shard import Shard
+    from grade_cli.inputs.tables.own_columns import DESCRIBED, STATUS
+    from grade_cli.pipeline.describe import Described, Describer, Preparation
 
     table = read_manifest(manifest)
     share = Shard.parse(shard).of(table)
@@ -55,7 +55,7 @@ def command(manifest: str, output: Path | None, shard: str, choice: Choice, run:
                 }
         return found
 
-    describer = Describer(recipe.modality, recipe.channels, run.cache, recipe.modality.resamples)
+    describer = Describer(recipe.modality, recipe.channels, run.cache, Preparation(recipe.modality.resamples))
     further = [name + suffix for suffix in suffixes[1:] for name in ("n_descriptors", "descriptors")]
     named = [name for channel in recipe.channels for name in channel.descriptor.names]
     own = [STATUS, DESCRIBED.plus(*further, *named)]

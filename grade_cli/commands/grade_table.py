@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from grade_cli.arrays import Floats
 from grade_cli.commands.guard import Destination
 from grade_cli.commands.output import write_rows
 from grade_cli.inputs.manifest import Manifest
-from grade_cli.inputs.own_columns import GRADED, POOLED, STATUS, Columns
-from grade_cli.learning.training import Floats
+from grade_cli.inputs.tables.own_columns import GRADED, POOLED, STATUS, Columns
 from grade_cli.pipeline.fitted import Verdict
-from grade_cli.pipeline.model import Model
+from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.predict import Grade, Prediction
 from grade_cli.pipeline.visits import Visit
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class GradeTable:
-    model: Model
+    model: TrainedModel
     coverage: float
     manifest: Manifest
     by: Sequence[str] = ()  # the columns that a visit's views share, if there is a row a visit

@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 from grade_cli.commands.streams import outlast_reader
 from grade_cli.errors import GradeError, UsageError
-from grade_cli.inputs.cells import trim
 from grade_cli.inputs.manifest import Manifest, Row, manifest_of, require_table
-from grade_cli.inputs.own_columns import Columns, Layout
 from grade_cli.inputs.paths import WORKBOOK_SUFFIXES
-from grade_cli.inputs.tables import read_file
+from grade_cli.inputs.tables.cells import trim
+from grade_cli.inputs.tables.own_columns import Columns, Layout
+from grade_cli.inputs.tables.table import read_file
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import Cache, file_digest, key_of
 from grade_cli.storage.overwriting import Kind, holds_something, refusal, require_replaceable

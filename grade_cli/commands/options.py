@@ -17,9 +17,9 @@ from grade_cli.errors import GradeError
 if TYPE_CHECKING:
     from grade_cli.inputs.manifest import Manifest
     from grade_cli.pipeline.choice import Choice
-    from grade_cli.pipeline.recipe import Recipe
     from grade_cli.pipeline.run import Run
-    from grade_cli.pipeline.spec import Settings
+    from grade_cli.recipes.recipe import Recipe
+    from grade_cli.recipes.syntax import Settings
 
 Command = Callable[..., None]
 
@@ -85,7 +85,7 @@ def setting_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_settings(assignments: tuple[str, ...], **options: Any) -> None:
-        from grade_cli.pipeline.spec import parse_assignment
+        from grade_cli.recipes.syntax import parse_assignment
 
         flags = {name: value for name in FLAGS if (value := options.pop(name)) is not None}
         command(settings=flags | dict(map(parse_assignment, assignments)), **options)

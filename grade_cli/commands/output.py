@@ -10,10 +10,10 @@ import click
 from grade_cli.commands.guard import Destination
 from grade_cli.errors import GradeError
 from grade_cli.inputs.manifest import Manifest
-from grade_cli.inputs.own_columns import Columns, Layout
-from grade_cli.inputs.tables import TableWriter
+from grade_cli.inputs.tables.own_columns import Columns, Layout
+from grade_cli.inputs.tables.table import TableWriter
 from grade_cli.pipeline.describe import STATUSES, Described
-from grade_cli.pipeline.recipe import Recipe
+from grade_cli.recipes.recipe import Recipe
 
 SOME_ROWS_FAILED = 3
 

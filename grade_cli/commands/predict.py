@@ -66,12 +66,12 @@ def command(
     """
     from grade_cli.commands.grade_table import GradeTable
     from grade_cli.commands.output import finish
-    from grade_cli.inputs.sources import open_sources
+    from grade_cli.execution.shard import Shard
+    from grade_cli.inputs.arguments import open_sources
     from grade_cli.pipeline.model import load_model
     from grade_cli.pipeline.patients import IdRules
     from grade_cli.pipeline.predict import predict
-    from grade_cli.pipeline.shard import Shard
-    from grade_cli.pipeline.visits import IN_HEADERS, gather_visits
+    from grade_cli.pipeline.visits import gather_visits, visit_columns
 
     saved = load_model(model, backbone)
     options.announced(saved.recipe)
@@ -79,14 +79,14 @@ def command(
     share = Shard.parse(shard)
     if by and share.count > 1:
         raise click.UsageError("--shard would part the views that --by joins; leave one of them out.")
-    columns = [name.lower() if name.lower() in IN_HEADERS else table.column(name) for name in by]
+    columns = visit_columns(table, by)
     table = share.of(table)
     reports = None
     if sr:  # highdicom is slow to import
         from grade_cli.reports.structured import StructuredReports
 
         reports = StructuredReports(sr, saved, model, coverage)
-    grades = GradeTable(saved, coverage, table, list(dict.fromkeys(columns)), reports)
+    grades = GradeTable(saved, coverage, table, columns, reports)
     destination = guard.table(output, grades.columns, table, every_row=not by)
     guard.folder(sr)
     predictions = predict(saved, table.rows, run, abstain=not no_abstain, headers=bool(by))

@@ -12,8 +12,8 @@ def command(name: str | None, settings: bool) -> None:
       grade-cli recipes lei2014 > mine.toml
       grade-cli eval --recipe mine.toml
     """
-    from grade_cli.pipeline.recipe import build
-    from grade_cli.pipeline.spec import read_spec, shipped, shipped_names
+    from grade_cli.recipes.recipe import build
+    from grade_cli.recipes.syntax import read_spec, shipped, shipped_names
     from grade_cli.reports.text import aligned, recipe_toml, settings_markdown
 
     if settings:

@@ -58,7 +58,7 @@ def command(
       grade-cli scan exports/ --labels grades.xlsx --column patient="Hosp no" -o data_manifest.csv
       grade-cli scan sorted/ --grade-from-folder -o data_manifest.csv
     """
-    from grade_cli.inputs.scanning import scan_folders
+    from grade_cli.inputs.catalogue.update import scan_folders
 
     if output == Path("-"):
         output = None

@@ -37,7 +37,7 @@ class Outputs:
     """Claims every file before the study is run, and writes them after it."""
 
     def __init__(self, asked: Asked, guard: Guard, manifest: Manifest) -> None:
-        from grade_cli.inputs.own_columns import FOLDS, HELD_OUT
+        from grade_cli.inputs.tables.own_columns import FOLDS, HELD_OUT
         from grade_cli.reports.study_page import earlier_figures
         from grade_cli.storage.overwriting import FIGURE, STUDY_PAGE, SUMMARY
 

@@ -44,7 +44,7 @@ def command(
     """
     from grade_cli.commands.output import finish_cohort
     from grade_cli.inputs.manifest import read_manifest
-    from grade_cli.inputs.own_columns import COHORT
+    from grade_cli.inputs.tables.own_columns import COHORT
     from grade_cli.pipeline.cohort import Labelled
     from grade_cli.pipeline.patients import IdRules
     from grade_cli.pipeline.train import save_trained, train

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.evaluation.columns import read_levels, read_numbers
 from grade_cli.evaluation.intervals import content_key, figures_of
 from grade_cli.evaluation.metrics import rivalry
@@ -16,9 +17,7 @@ from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.plans import FOLDS, Plan, Trial
 from grade_cli.learning.calibration import balancing_weights
 from grade_cli.learning.folds import assign_folds
-from grade_cli.learning.training import Floats, Indices, Training
 from grade_cli.pipeline.cohort import Cohort
-from grade_cli.pipeline.describe import code_version
 
 BUMPS = 96
 RIDGE = 1.0
@@ -67,7 +66,7 @@ def _score(cues: Sequence[Floats], outcome: Outcome, plan: Plan | None) -> Score
             "guesses": folds.collect([_guess(cues, cohort.labels, classes, each) for each in folds.trials])
         }
 
-    key = content_key(code_version(Training), cohort.labels, classes, folds.folds, folds.test_only, *cues)
+    key = content_key(cohort.labels, classes, folds.folds, folds.test_only, *cues)
     guesses = cohort.describer.cache.fetch(key, guess)["guesses"]
     # A useless cue can score below chance, as each fold lacks what its test side holds. That is no gain.
     chance = 1 / len(np.unique(outcome.labels))

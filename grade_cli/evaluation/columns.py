@@ -7,13 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grade_cli.arrays import Flags, Floats, Indices
 from grade_cli.errors import UsageError
-from grade_cli.evaluation.intervals import Flags
-from grade_cli.inputs.cells import fold, is_missing
-from grade_cli.inputs.manifest import Row
-from grade_cli.learning.training import Floats, Indices
+from grade_cli.inputs.manifest import Row, name_rows
+from grade_cli.inputs.tables.cells import fold, is_missing
 from grade_cli.pipeline.describe import Described
-from grade_cli.pipeline.messages import name_rows
 
 FROM_HEADER = ("site", "scanner")  # DICOM files know these, if the manifest does not
 BLANK = "(blank)"

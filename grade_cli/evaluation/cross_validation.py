@@ -8,8 +8,8 @@ from grade_cli.evaluation.outcome import Outcome, tabulate
 from grade_cli.evaluation.plans import Plan, Trial
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.learn import fit, fit_key
-from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.run import Run
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.cache import Arrays
 
 
@@ -34,7 +34,8 @@ def run_trials(recipe: Recipe, cohort: Cohort, trials: list[Trial], run: Run) ->
     def attempt(index: int) -> Arrays:
         trial = trials[index]
         fitted = fit(recipe, cohort, trial.train, replace(run, jobs=threads.get(index, 1)))
-        verdicts = [fitted.judge(cohort.describer, cohort.images[image]) for image in trial.test]
+        tested = [cohort.images[image] for image in trial.test]
+        verdicts = [fitted.judge(image, cohort.describer.load_all(image)) for image in tested]
         result = tabulate(fitted, verdicts, ordered=cohort.ordered)
         run.cache.put(keys[index], result)
         return result

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs.cells import fold
-from grade_cli.inputs.grades import Grades
-from grade_cli.inputs.manifest import splits
+from grade_cli.inputs.manifest import name_rows, splits
+from grade_cli.inputs.tables.cells import fold
+from grade_cli.inputs.tables.grades import Grades
+from grade_cli.messages import plural
 from grade_cli.pipeline.cohort import are_few, thin_grades
 from grade_cli.pipeline.copies import same_picture
 from grade_cli.pipeline.describe import Described
-from grade_cli.pipeline.messages import name_rows, plural
 from grade_cli.pipeline.patients import Identity, IdRules, group, identify
 
 THIN = 10  # patients in a grade, below which its recall is little more than a guess

@@ -8,17 +8,18 @@ import numpy as np
 
 from grade_cli.errors import UsageError
 from grade_cli.evaluation.outcome import Outcome, tabulate
-from grade_cli.inputs.cells import id_key
+from grade_cli.inputs.manifest import name_rows
+from grade_cli.inputs.tables.cells import id_key
+from grade_cli.messages import log
 from grade_cli.pipeline.cohort import Cohort, Labelled, assemble
-from grade_cli.pipeline.messages import log, name_rows
-from grade_cli.pipeline.model import Model
+from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.patients import Identity, IdRules, id_at_two_sites
 from grade_cli.pipeline.predict import predict
 from grade_cli.pipeline.run import Run
 from grade_cli.pipeline.trained_on import cohort_path
 
 
-def evaluate_model(model: Model, path: Path, labelled: Labelled, run: Run) -> Outcome:
+def evaluate_model(model: TrainedModel, path: Path, labelled: Labelled, run: Run) -> Outcome:
     labelled = _in_the_models_classes(labelled.for_recipe(model.recipe), model)
     predictions = list(predict(model, labelled.rows, run, abstain=False, headers=True))
     cohort = assemble(
@@ -32,9 +33,9 @@ def evaluate_model(model: Model, path: Path, labelled: Labelled, run: Run) -> Ou
             "its score would flatter it. Remove those rows, or cross-validate without --model. If another "
             "hospital merely uses the same ids, both manifests need a site column."
         )
-    by_row = {each.image.row.where: each.verdict for each in predictions if each.verdict}
+    by_row = {each.image.row.index: each.verdict for each in predictions if each.verdict}
     table = tabulate(
-        model.fitted, [by_row[image.row.where] for image in cohort.images], ordered=model.ordered
+        model.fitted, [by_row[image.row.index] for image in cohort.images], ordered=model.ordered
     )
     verdicts = {name: array[None] for name, array in table.items()}
     tested = np.arange(len(cohort.images))
@@ -42,7 +43,7 @@ def evaluate_model(model: Model, path: Path, labelled: Labelled, run: Run) -> Ou
     return Outcome(model.recipe, cohort, design, tested, np.zeros_like(tested)[None], **verdicts)
 
 
-def _in_the_models_classes(labelled: Labelled, model: Model) -> Labelled:
+def _in_the_models_classes(labelled: Labelled, model: TrainedModel) -> Labelled:
     known = {name.casefold(): name for name in model.classes}
     values = [known.get(value.casefold(), "") for value in labelled.grades.values]
     if strangers := [row for row, value in zip(labelled.rows, values, strict=True) if not value]:
@@ -54,7 +55,7 @@ def _in_the_models_classes(labelled: Labelled, model: Model) -> Labelled:
     return replace(labelled, grades=grades)
 
 
-def _seen_patients(model: Model, path: Path, cohort: Cohort, rules: IdRules) -> np.ndarray:
+def _seen_patients(model: TrainedModel, path: Path, cohort: Cohort, rules: IdRules) -> np.ndarray:
     table = cohort_path(path)
     if not table.is_file():
         log.warning(

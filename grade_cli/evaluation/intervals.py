@@ -4,19 +4,17 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from grade_cli.learning.training import Floats, Indices
-from grade_cli.storage.cache import Cache, code_digest, key_of
+from grade_cli.arrays import Flags, Floats, Indices
+from grade_cli.storage.cache import Cache, key_of
+from grade_cli.storage.versions import code_version
 
 RESAMPLES = 1000
 BLOCK = 500_000  # weights held at once, so that memory does not grow with resamples times images
 
-Flags = NDArray[np.bool_]
 Figure = dict[str, float | None]  # value, low and high; None where it is undefined
 
 
@@ -106,7 +104,7 @@ def content_key(*parts: object) -> str:
         else part
         for part in parts
     )
-    return key_of(code_digest(Path(__file__).parent), *spelt)
+    return key_of(code_version("evaluating"), *spelt)
 
 
 def _mean(repeats: list[Measures]) -> Measures:

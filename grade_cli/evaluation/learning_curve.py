@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from grade_cli.arrays import Indices
 from grade_cli.evaluation.cross_validation import run_trials
 from grade_cli.evaluation.intervals import figures_of
 from grade_cli.evaluation.metrics import rivalry
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.plans import Plan, Trial
-from grade_cli.learning.training import Indices
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.run import Run
 from grade_cli.pipeline.train import MIN_PATIENTS

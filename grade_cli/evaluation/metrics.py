@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grade_cli.evaluation.intervals import Flags, Measured, Measures
-from grade_cli.learning.training import Floats, Indices
+from grade_cli.arrays import Flags, Floats, Indices
+from grade_cli.evaluation.intervals import Measured, Measures
 
 Scale = tuple[int, ...] | None  # the number of each class, if they are ordered
 HEADLINE = ("balanced_accuracy", "accuracy", "map", "auc", "sensitivity", "specificity")

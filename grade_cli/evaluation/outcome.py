@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.evaluation.intervals import Bootstrap
 from grade_cli.evaluation.metrics import Scale, scale_of
 from grade_cli.learning.conformal import COVERAGE
-from grade_cli.learning.training import Floats, Indices
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.fitted import Fitted, Verdict
-from grade_cli.pipeline.recipe import Recipe
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.cache import Arrays
 
 
@@ -43,6 +43,14 @@ class Outcome:
     @property
     def bootstrap(self) -> Bootstrap:
         return Bootstrap(self.cohort.patients[self.tested], self.recipe.seed, self.cohort.describer.cache)
+
+    def worst_mistakes(self) -> Indices:
+        """Into `tested`: one a patient, most confident first, by the mean probabilities of the repeats."""
+        probabilities = self.probabilities.mean(axis=0)
+        wrong = np.flatnonzero(probabilities.argmax(axis=1) != self.labels)
+        wrong = wrong[np.argsort(-probabilities.max(axis=1)[wrong], kind="stable")]
+        _, firsts = np.unique(self.cohort.patients[self.tested[wrong]], return_index=True)
+        return np.asarray(wrong[np.sort(firsts)])
 
 
 def tabulate(fitted: Fitted, verdicts: Sequence[Verdict], *, ordered: bool) -> Arrays:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Flags, Indices
 from grade_cli.errors import UsageError
 from grade_cli.evaluation.columns import read_levels
-from grade_cli.evaluation.intervals import Flags
+from grade_cli.inputs.manifest import name_rows
+from grade_cli.learning.bases import Learner
 from grade_cli.learning.folds import assign_folds
-from grade_cli.learning.training import Indices, Learner
+from grade_cli.messages import log
 from grade_cli.pipeline.cohort import Cohort
-from grade_cli.pipeline.messages import log, name_rows
 from grade_cli.pipeline.train import MIN_PATIENTS
 
 NEVER_TESTED = -1

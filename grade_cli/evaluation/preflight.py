@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from grade_cli.errors import RowError, UsageError
-from grade_cli.inputs.cells import is_rounded_id
 from grade_cli.inputs.files import read_header
-from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.manifest import Row, name_rows
+from grade_cli.inputs.tables.cells import is_rounded_id
 from grade_cli.pipeline.cohort import Labelled, refuse_thin, thin_grades
 from grade_cli.pipeline.describe import Described, lost_row
-from grade_cli.pipeline.messages import in_order, name_rows
 from grade_cli.pipeline.patients import Identity, group, identify, names_someone
 from grade_cli.pipeline.run import Run
 
@@ -16,7 +15,7 @@ from grade_cli.pipeline.run import Run
 def require_identities(images: Sequence[Described], identities: Sequence[Identity]) -> None:
     if unknown := [image.row for image, who in zip(images, identities, strict=True) if not who.known]:
         raise UsageError(
-            f"no patient or study is known for {name_rows(in_order(unknown))}, so views of one patient "
+            f"no patient or study is known for {name_rows(unknown)}, so views of one patient "
             "could be both trained on and tested. Fill in a patient column or, if every image is of a "
             "different patient, pass --independent-images."
         )

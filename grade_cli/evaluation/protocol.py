@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 
 from grade_cli.errors import UsageError
@@ -12,8 +13,8 @@ from grade_cli.inputs.manifest import Manifest, canonical_name, splits
 from grade_cli.pipeline.cohort import Cohort, Labelled
 from grade_cli.pipeline.describe import Described
 from grade_cli.pipeline.patients import IdRules
-from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.train import MIN_PATIENTS
+from grade_cli.recipes.recipe import Recipe
 
 MAX_VALUES = 500  # of a column that results are broken down by
 
@@ -33,6 +34,11 @@ class Protocol:
     grade_column: str | None = None
     group_by: str | None = None
     patient_ids: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, count, least in (("folds", self.folds, 2), ("repeats", self.repeats, 1)):
+            if count is not None and not (isinstance(count, Integral) and count >= least):
+                raise UsageError(f"{name}={count} is not allowed; give a whole number from {least}.")
 
     def labelled(self, manifest: Manifest) -> Labelled:
         return Labelled.of(manifest, self.grade_column, IdRules(self.group_by, self.patient_ids))

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from grade_cli.arrays import Indices
 from grade_cli.evaluation.metrics import agreement, scale_of
 from grade_cli.evaluation.outcome import Outcome
-from grade_cli.inputs.grades import reader_grades
-from grade_cli.learning.training import Indices
+from grade_cli.inputs.tables.grades import reader_grades
 from grade_cli.pipeline.cohort import Labelled
 
 _UNREAD = -1
@@ -23,8 +23,8 @@ def reader_agreement(outcome: Outcome, labelled: Labelled) -> dict[str, list[dic
     used = {*cohort.classes}.union(*opinions.values()) - {""}
     ordered = cohort.ordered and all(map(str.isdecimal, used))
     classes = sorted(used, key=int if ordered else str)
-    position = {row.where: index for index, row in enumerate(labelled.rows)}
-    tested = [position[cohort.images[index].row.where] for index in outcome.tested]
+    position = {row.index: index for index, row in enumerate(labelled.rows)}
+    tested = [position[cohort.images[index].row.index] for index in outcome.tested]
     readers = {
         name: np.array([classes.index(grades[row]) if grades[row] else _UNREAD for row in tested])
         for name, grades in opinions.items()

@@ -6,29 +6,22 @@ from typing import BinaryIO
 
 import numpy as np
 
+from grade_cli.arrays import Indices
 from grade_cli.errors import UsageError
 from grade_cli.evaluation.plans import NEVER_TESTED, Plan
-from grade_cli.inputs.cells import header_key, id_key
-from grade_cli.inputs.manifest import Row, read_manifest
-from grade_cli.inputs.tables import TableWriter
-from grade_cli.learning.training import Indices
+from grade_cli.inputs.manifest import Row, name_rows, read_manifest
+from grade_cli.inputs.tables.cells import header_key, id_key
+from grade_cli.inputs.tables.table import TableWriter
 from grade_cli.pipeline.cohort import Cohort
-from grade_cli.pipeline.messages import name_rows
 
 ALWAYS_TRAINED = "train"
-
-
-def manifest_order(cohort: Cohort) -> list[int]:
-    """The indices of the cohort's images, as the manifest lists them."""
-    index_of = {image.row.where: index for index, image in enumerate(cohort.images)}
-    return [index_of[row.where] for row in cohort.rows(np.ones(len(cohort.images), bool))]
 
 
 def save_folds(stream: BinaryIO, cohort: Cohort, plan: Plan) -> None:
     repeats = ["fold", *(f"fold_{repeat + 1}" for repeat in range(1, len(plan.folds)))]
     facts = cohort.facts
     table = TableWriter(stream, ["path", "frame", "pixel_digest", *repeats, "test_only"])
-    for index in manifest_order(cohort):
+    for index in cohort.manifest_order:
         row = cohort.images[index].row
         folds = (ALWAYS_TRAINED if fold == NEVER_TESTED else str(fold + 1) for fold in plan.folds[:, index])
         table.write(

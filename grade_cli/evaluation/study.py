@@ -20,14 +20,14 @@ from grade_cli.evaluation.preflight import check_patients, require_identities
 from grade_cli.evaluation.protocol import Planner, Protocol
 from grade_cli.evaluation.readers import reader_agreement
 from grade_cli.evaluation.summary import break_down, paired_differences, summarise
-from grade_cli.inputs.grades import GRADE_COLUMNS
 from grade_cli.inputs.manifest import Manifest, is_reader_column, splits
+from grade_cli.inputs.tables.grades import GRADE_COLUMNS
+from grade_cli.messages import log
 from grade_cli.pipeline.cohort import Cohort, Labelled, assemble, describe_alike
 from grade_cli.pipeline.describe import STATUSES
-from grade_cli.pipeline.messages import log
-from grade_cli.pipeline.model import Model
-from grade_cli.pipeline.recipe import Recipe
+from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.run import Run
+from grade_cli.recipes.recipe import Recipe
 
 _STANDARD = Protocol()
 _SHARED = (
@@ -95,7 +95,7 @@ def _test(
 
 
 def evaluate_saved(
-    manifest: Manifest, model: Model, path: Path, run: Run, protocol: Protocol = _STANDARD
+    manifest: Manifest, model: TrainedModel, path: Path, run: Run, protocol: Protocol = _STANDARD
 ) -> Study:
     """`path` is the model's file, beside which lies the table of its training patients."""
     if unsuited := protocol.designs() + ["--learning-curve"] * protocol.learning_curve:
@@ -135,8 +135,8 @@ def _common_cohorts(labelled: Labelled, recipes: Sequence[Recipe], run: Run) -> 
     by_row = zip(*(images for _, images in described), strict=True)
     worst = [max(row, key=lambda image: STATUSES.index(image.status)) for row in by_row]
     first = assemble(labelled, described[0][0], worst)
-    position = {row.where: index for index, row in enumerate(labelled.rows)}
-    order = [position[image.row.where] for image in first.images]
+    position = {row.index: index for index, row in enumerate(labelled.rows)}
+    order = [position[image.row.index] for image in first.images]
     return [replace(first, describer=each, images=[images[at] for at in order]) for each, images in described]
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.evaluation.columns import Levels
 from grade_cli.evaluation.intervals import Figure, figures_of
 from grade_cli.evaluation.metrics import confusions, differences, measures
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.trust import trust
 from grade_cli.learning.conformal import COVERAGE
-from grade_cli.learning.training import Floats, Indices
 
 
 def summarise(outcome: Outcome) -> dict[str, Any]:
@@ -26,8 +26,8 @@ def summarise(outcome: Outcome) -> dict[str, Any]:
         "seed": outcome.recipe.seed,
         "classes": list(cohort.classes),
         "ordered": cohort.ordered,
-        "masks_used": cohort.describer.use_masks,
-        "resampled": cohort.describer.resample,
+        "masks_used": cohort.describer.preparation.use_masks,
+        "resampled": cohort.describer.preparation.resample,
         "promised_coverage": COVERAGE,
         **_counts(bootstrap.patients),
         "n_skipped": len(cohort.skipped),

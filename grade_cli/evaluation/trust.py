@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from grade_cli.evaluation.intervals import Flags, Measured, Measures
+from grade_cli.arrays import Flags, Floats, Indices
+from grade_cli.evaluation.intervals import Measured, Measures
 from grade_cli.evaluation.metrics import class_mean, recalls, totals
-from grade_cli.learning.training import Floats, Indices
 
 BINS = 10  # of confidence, equally wide
 

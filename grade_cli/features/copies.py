@@ -9,13 +9,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Indices
 from grade_cli.features.fingerprint import CODE_BITS, CODES, SIZE
 
 NEAR = 52  # bits in which the codes of copies may differ; those of other images differ in about 128
 ORDERS = 128
 KEY_BITS = 24  # the most that float32 holds exactly
-
-Indices = NDArray[np.intp]
 
 
 def copies(prints: Sequence[bytes]) -> list[tuple[int, int]]:

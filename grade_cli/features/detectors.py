@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vlfeat_ext
-from grade_cli.features.view import Detector, Floats, Mask, View
+from grade_cli.arrays import Floats, Mask
+from grade_cli.features.view import Detector, View
 from grade_cli.settings import setting
 
 DENSE_RADIUS = 2  # of a frame, in the pixels of its own level; a descriptor reaches 4 radii each way

@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats
 from grade_cli.features.tissue import Tissue
-from grade_cli.features.view import Floats
 
 CODES = 4
 CODE_BITS = 256

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats
 from grade_cli.errors import UsageError
-from grade_cli.features.view import Floats
 from grade_cli.features.weights import SCALING
 
 _LAST_NORMS = ("layernorm", "post_layernorm", "norm")  # as ViT, CLIP and DINOv3 name it

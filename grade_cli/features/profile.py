@@ -6,7 +6,8 @@ They are not for grading: a model compares them with its training images to know
 import cv2
 import numpy as np
 
-from grade_cli.features.view import Floats, View
+from grade_cli.arrays import Floats
+from grade_cli.features.view import View
 
 OCTAVES = 4
 _DERIVATIVES = ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1))

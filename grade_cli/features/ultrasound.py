@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats, Mask
 from grade_cli.errors import RowError, Ungradable
 from grade_cli.features.cropping import MIN_SIDE, continued
 from grade_cli.features.profile import texture_profile
 from grade_cli.features.tissue import Tissue, find_tissue
-from grade_cli.features.view import Floats, Mask, Modality, View
+from grade_cli.features.view import Modality, View
 from grade_cli.inputs.files import read_scan
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from grade_cli.settings import setting
 
 MAX_SIDE = 4096

@@ -7,16 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats, Mask
 from grade_cli.features.tissue import Tissue
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from grade_cli.storage.cache import Arrays
-
-Floats = NDArray[np.float32]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,20 @@ class View:
         """The grey picture in [0, 1]."""
         return np.multiply(self.grey, np.float32(1 / 255), dtype=np.float32)
 
+    def on_scan(self, values: Floats, shape: tuple[int, int]) -> Floats:
+        """A map over this view, laid on a scan of `shape`, with zeros around it."""
+        left, top, width, height = self.box
+        laid = np.zeros(shape, np.float32)
+        laid[top : top + height, left : left + width] = cv2.resize(values.astype(np.float32), (width, height))
+        return laid
+
 
 @dataclass(frozen=True)
 class Modality(ABC):
     """A kind of image: how it is read, where its tissue lies, and how that is made ready to describe."""
 
     outline_is_shortcut: ClassVar[bool] = True  # the field's shape is the instrument's, not the patient's
+    own_recipe: ClassVar[str] = ""  # in place of the default, if that does not suit it
 
     @property
     def resamples(self) -> bool:
@@ -49,6 +56,14 @@ class Modality(ABC):
     def masked(self) -> Self:
         """The same, with any setting undone that lets the scanner's text through."""
         return self
+
+    def located(self, row: Row) -> Row:
+        """With absolute paths in any further cells that name files."""
+        return row
+
+    def from_array(self, scan: Scan) -> Scan:
+        """In place of `read`, for pixels that came from Python. Raises RowError."""
+        return scan
 
     def other_inputs(self, row: Row) -> tuple[Path | str, ...]:
         """The files and cells that `read` uses besides the image, so that the cache can depend on them."""

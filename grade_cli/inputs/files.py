@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 
 from grade_cli.errors import RowError
-from grade_cli.inputs.dicom_syntaxes import DECODERS, LOSSLESS_JPEG
-from grade_cli.inputs.file_access import reading
-from grade_cli.inputs.file_kinds import PICTURES, UNREAD_PICTURES, VIDEOS, file_kind
-from grade_cli.inputs.libraries import installed
-from grade_cli.inputs.paths import IMAGE_SUFFIXES
-from grade_cli.inputs.scan import Header, Scan
+from grade_cli.inputs.dicom.syntaxes import DECODERS, LOSSLESS_JPEG
+from grade_cli.inputs.paths import IMAGE_SUFFIXES, PathLike
+from grade_cli.inputs.pictures.file_access import reading
+from grade_cli.inputs.pictures.file_kinds import PICTURES, UNREAD_PICTURES, VIDEOS, file_kind
+from grade_cli.inputs.pictures.records import Header, Scan
+from grade_cli.storage.versions import installed
 
 OCT_MODALITIES = ("OCT", "OPT", "IVOCT")
 OTOSCOPY_MODALITIES = ("ES", "XC", "GM")  # endoscopy, external camera, microscopy
@@ -21,40 +21,44 @@ _LIBRARIES = ("cv2", "PIL", "pydicom", "jpeg_ls", LOSSLESS_JPEG)
 
 
 def read_scan(
-    path: Path, frame: int | None = None, *, modalities: Collection[str] = ("US",), deep: bool = False
+    path: PathLike,
+    frame: int | None = None,
+    *,
+    modalities: Collection[str] = ("US",),
+    full_depth: bool = False,
 ) -> Scan:
     """One frame of a DICOM, picture, video or .npy file: `frame`, from 1, or else a sharp, well-filled one.
 
-    DICOM files must be of one of `modalities`, or secondary captures. `deep` also keeps grey samples of
+    DICOM files must be of one of `modalities`, or secondary captures. `full_depth` also keeps grey samples of
     more than 8 bits. Every failure is a RowError.
     """
-    with reading(path) as file:
+    with reading(Path(path)) as file:
         kind = file_kind(file)
         if kind == "DICOM":
-            from grade_cli.inputs.dicom import read_dicom
+            from grade_cli.inputs.dicom.reader import read_dicom
 
-            return read_dicom(file, frame, modalities, deep)
+            return read_dicom(file, frame, modalities, full_depth)
         if kind in PICTURES:
-            from grade_cli.inputs.pictures import read_picture
+            from grade_cli.inputs.pictures.stills import read_picture
 
-            return read_picture(file, kind, frame, deep)
+            return read_picture(file, kind, frame, full_depth)
         if kind == "NumPy":
-            from grade_cli.inputs.arrays import read_array
+            from grade_cli.inputs.pictures.npy import read_array
 
-            return read_array(file, frame, deep)
+            return read_array(file, frame, full_depth)
         if kind in VIDEOS:
-            from grade_cli.inputs.video import read_video
+            from grade_cli.inputs.pictures.video import read_video
 
             return read_video(file, frame)
         raise _unreadable(kind)
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: PathLike) -> Header:
     """Whose image it is and where it was made, without decoding it. Pictures record none of this."""
-    with reading(path) as file:
+    with reading(Path(path)) as file:
         kind = file_kind(file)
         if kind == "DICOM":
-            from grade_cli.inputs.dicom_header import read_dicom_header
+            from grade_cli.inputs.dicom.header import read_dicom_header
 
             return read_dicom_header(file)
         if kind in (*PICTURES, *VIDEOS, "NumPy"):
@@ -72,7 +76,7 @@ def classify(path: Path, *, modalities: Collection[str] = _ALL_MODALITIES) -> st
         with reading(path) as file:
             kind = file_kind(file)
             if kind == "DICOM":
-                from grade_cli.inputs.dicom_header import classify_dicom
+                from grade_cli.inputs.dicom.header import classify_dicom
 
                 return classify_dicom(file, modalities)
     except RowError:

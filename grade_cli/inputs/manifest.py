@@ -8,15 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs import stdin
-from grade_cli.inputs.cells import fold, header_key, id_key, is_missing, some_of, trim, whole_number
-from grade_cli.inputs.paths import IMAGE_SUFFIXES, absolute, is_foreign, locate
-from grade_cli.inputs.tables import HEADER_WITHIN, Table, encoding_doubt, join_chunks, read_file, read_tables
+from grade_cli.inputs.paths import absolute, is_foreign, locate
+from grade_cli.inputs.tables import stdin
+from grade_cli.inputs.tables.cells import fold, header_key, id_key, is_missing, trim, whole_number
+from grade_cli.inputs.tables.table import (
+    HEADER_WITHIN,
+    Table,
+    encoding_doubt,
+    join_chunks,
+    read_file,
+    read_tables,
+)
+from grade_cli.messages import some_of
 
 CONSENSUS = "grade_consensus"
 _KNOWN = re.compile(
     "path|grade|label|patient|study|site|split|mask|frame|pixel_mm|scanner|date|recipe|status|reason|synthetic"
-    f"|exclude|mask_label|otoscopy|{CONSENSUS}"
+    f"|exclude|mask_label|{CONSENSUS}"
 )
 _SCALE = "(grannum|(grannum_)?0_(to_)?(3|iii))"  # `Grade (0-3)`
 _SPELLINGS = {
@@ -40,6 +48,8 @@ class Row:
     pixel_mm: float | None = None
     problem: str = ""  # why this row's own cells are unusable, and the remedy
     code_page: str = ""  # of its table, if that had to be guessed
+    folder: Path = Path()  # from which its relative paths count
+    index: int = 0  # its place among the rows that were given together, from 0
 
     def get(self, column: str) -> str:
         return trim(self.cells.get(column, ""))
@@ -172,31 +182,23 @@ def rows_of(table: Table, name: str, file: Path | None) -> list[Row]:
     positions = column_names(table, name).items()
     folder = file.parent if file else Path.cwd()
     return [
-        _row(f"row {number}", {column: cells[at] for column, at in positions}, folder, table.code_page)
-        for number, cells in table.records
+        _row(index, number, {column: cells[at] for column, at in positions}, folder, table.code_page)
+        for index, (number, cells) in enumerate(table.records)
     ]
 
 
-def _row(where: str, cells: dict[str, str], folder: Path, code_page: str) -> Row:
+def _row(index: int, number: int, cells: dict[str, str], folder: Path, code_page: str) -> Row:
     problems: list[str] = []
     path = _file(cells, "path", folder, problems, code_page)
     mask = None if is_missing(cells.get("mask", "")) else _file(cells, "mask", folder, problems, code_page)
     frame = None if is_missing(cells.get("frame", "")) else _frame(cells["frame"], problems)
     pixel_mm = None if is_missing(cells.get("pixel_mm", "")) else _pixel_mm(cells["pixel_mm"], problems)
-    if _names_a_picture(cells.get("otoscopy", ""), folder):
-        _file(cells, "otoscopy", folder, problems=[])  # only the recipe that reads it may complain
-    return Row(where, path, cells, mask, frame, pixel_mm, " ".join(problems), code_page)
+    return Row(
+        f"row {number}", path, cells, mask, frame, pixel_mm, " ".join(problems), code_page, folder, index
+    )
 
 
-def _names_a_picture(typed: str, folder: Path) -> bool:
-    """A column called `otoscopy` may hold findings instead, and those must stay as they were typed."""
-    if is_missing(typed):
-        return False
-    path = locate(typed, folder)
-    return path.suffix.lower() in IMAGE_SUFFIXES or os.path.isfile(path)  # noqa: PTH113 (never raises)
-
-
-def _file(cells: dict[str, str], column: str, folder: Path, problems: list[str], code_page: str = "") -> Path:
+def _file(cells: dict[str, str], column: str, folder: Path, problems: list[str], code_page: str) -> Path:
     """Also makes a usable cell absolute. An unusable one stays, so that the next command sees it too."""
     typed = cells[column]
     path = locate(typed, folder)
@@ -243,3 +245,8 @@ def splits(rows: Iterable[Row]) -> list[str]:
     if unknown:
         raise UsageError(f"unknown split in {some_of(unknown)}. Write train or test, or leave it empty.")
     return sides
+
+
+def name_rows(rows: Iterable[Row]) -> str:
+    """In the table's order, such as "row 2, row 7 and 40 more"."""
+    return some_of([row.where for row in sorted(rows, key=lambda row: row.index)], 8)

@@ -6,25 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grade_cli.errors import RowError
-from grade_cli.inputs.cells import id_key, is_missing
-from grade_cli.inputs.file_access import reading
-from grade_cli.inputs.file_kinds import PICTURES, file_kind
-from grade_cli.inputs.mask_labelme import read_labelme
-from grade_cli.inputs.mask_pictures import read_mask_picture
-from grade_cli.inputs.pictures import Picture
+from grade_cli.inputs.outlines.labelme import read_labelme
+from grade_cli.inputs.outlines.painted import read_mask_picture
+from grade_cli.inputs.paths import PathLike
+from grade_cli.inputs.pictures.file_access import reading
+from grade_cli.inputs.pictures.file_kinds import PICTURES, file_kind
+from grade_cli.inputs.pictures.stills import PictureFile
+from grade_cli.inputs.tables.cells import id_key, is_missing
 
 
-def read_mask(path: Path, shape: tuple[int, int], label: str = "") -> NDArray[np.bool_]:
+def read_mask(path: PathLike, shape: tuple[int, int], label: str = "") -> NDArray[np.bool_]:
     """The region to grade in an image of `shape`, (height, width). Every failure is a RowError.
 
     `label` chooses among several: a value such as "2", a colour such as "#ff0000", or a name in LabelMe.
     """
-    label = "" if is_missing(label) else id_key(label)
+    path, label = Path(path), "" if is_missing(label) else id_key(label)
     try:
         with reading(path) as file:
             kind = file_kind(file)
             if kind in PICTURES:
-                mask = read_mask_picture(Picture(file, kind), shape, label)
+                mask = read_mask_picture(PictureFile(file, kind), shape, label)
             else:
                 mask = read_labelme(file, shape, label)
         if not mask.any():

@@ -6,13 +6,16 @@ import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
-from grade_cli.inputs.cells import trim
+from grade_cli.inputs.tables.cells import trim
+
+PathLike = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (
     *(".dcm", ".dicom", ".ima", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".npy"),
     *(".mp4", ".m4v", ".mov", ".avi"),
 )
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _PLAIN = re.compile(r"[\w./-](?:[\w ./()+,=@-]*[\w)])?", re.ASCII)
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 

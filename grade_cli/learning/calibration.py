@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grade_cli.learning.training import Floats, Indices
+from grade_cli.arrays import Floats, Indices
 
 
 class Calibration(NamedTuple):

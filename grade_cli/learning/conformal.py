@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.learning.training import Floats, Indices
+from grade_cli.arrays import Floats, Indices
 from grade_cli.storage.cache import Arrays
 
 COVERAGE = 0.9

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vlfeat_ext
+from grade_cli.arrays import Floats
 from grade_cli.errors import UsageError
-from grade_cli.learning.training import Encoder, Floats, Images
+from grade_cli.learning.bases import Encoder, Images
 from grade_cli.learning.whitening import fit_whitening, whiten, whiten_many
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays

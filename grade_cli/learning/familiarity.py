@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.learning.folds import assign_folds
-from grade_cli.learning.training import Floats, Indices
 from grade_cli.storage.cache import Arrays
 
 NEIGHBOURS = 3

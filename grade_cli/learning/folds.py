@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from grade_cli.arrays import Indices
 from grade_cli.errors import UsageError
-from grade_cli.learning.training import Indices
 
 _ATTEMPTS = 20
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.learning.calibration import balancing_weights
 from grade_cli.learning.folds import assign_folds
-from grade_cli.learning.training import Floats, Indices
 
 INNER_FOLDS = 5
 

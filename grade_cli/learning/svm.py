@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
+from grade_cli.learning.bases import Learner, Training
 from grade_cli.learning.calibration import Calibration, balancing_weights, calibrate, softmax
 from grade_cli.learning.folds import assign_folds, groups_per_class
 from grade_cli.learning.machines import Hinge, LeastSquares, Machines
-from grade_cli.learning.training import Floats, Indices, Learner, Training
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 
@@ -83,7 +84,7 @@ def _fit_part(training: Training, images: Indices, kind: type[Machines]) -> tupl
     return learnt, tuned.held_out
 
 
-class _Trial(NamedTuple):
+class _Candidate(NamedTuple):
     shares: Floats  # of each channel in the kernel
     cost: float
     scores: Floats  # held out
@@ -94,15 +95,15 @@ class _Trial(NamedTuple):
         return softmax(self.scores @ self.calibration.matrix + self.calibration.offsets)
 
 
-def _tune(training: Training, kernels: Floats, machines: Machines) -> _Trial:
+def _tune(training: Training, kernels: Floats, machines: Machines) -> _Candidate:
     """The channels' shares, then C, by calibrated loss on held-out patients."""
     labels, groups = machines.labels, machines.groups
 
-    def attempt(candidate: tuple[Floats, float]) -> _Trial:
+    def attempt(candidate: tuple[Floats, float]) -> _Candidate:
         shares, cost = candidate
         kernel = np.tensordot(shares, kernels, axes=1)
         scores = machines.held_out_scores(kernel, cost)
-        return _Trial(shares, cost, scores, calibrate(scores, labels, ordered=training.ordered))
+        return _Candidate(shares, cost, scores, calibrate(scores, labels, ordered=training.ordered))
 
     alone = list(training.map(attempt, [(shares, COSTS[0]) for shares in np.eye(len(kernels))]))
     best = alone[0]
@@ -116,12 +117,12 @@ def _tune(training: Training, kernels: Floats, machines: Machines) -> _Trial:
     )
 
 
-def _preferred(trials: list[_Trial], labels: Indices, groups: Indices) -> _Trial:
+def _preferred(trials: list[_Candidate], labels: Indices, groups: Indices) -> _Candidate:
     """The first, unless the best beats it by more than a standard error. Small gains are mostly luck."""
 
     group_of, weights = np.unique(groups, return_inverse=True)[1], balancing_weights(labels)
 
-    def losses(trial: _Trial) -> Floats:
+    def losses(trial: _Candidate) -> Floats:
         truth = trial.held_out[np.arange(len(labels)), labels]
         return np.bincount(group_of, -weights * np.log(truth + 1e-9)).astype(float)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.learning.training import Map
+from grade_cli.learning.bases import Map
 from grade_cli.storage.cache import Arrays
 
 _BLOCK = 4096  # rows: small enough to stay in the processor's cache

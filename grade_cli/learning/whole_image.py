@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grade_cli.learning.training import Encoder, Floats, Images
+from grade_cli.arrays import Floats
+from grade_cli.learning.bases import Encoder, Images
 from grade_cli.storage.cache import Arrays
 
 _LANDMARKS = 500

@@ -15,7 +15,7 @@ MATURITY_SPREAD = 0.8  # above 0.5, so that neighbouring grades overlap
 
 
 @dataclass(frozen=True)
-class View:
+class PhantomView:
     """One image of one patient's only visit."""
 
     name: str  # a file name that says nothing of the grade
@@ -31,7 +31,7 @@ class View:
     seed: int  # everything else
 
 
-def cohort(patients: int = 60, views: int = 3, seed: int = 0) -> list[View]:
+def cohort(patients: int = 60, views: int = 3, seed: int = 0) -> list[PhantomView]:
     """List `views` views of each patient. Cohorts of different seeds share no patient or study."""
     if patients < 1 or views < 1:
         raise UsageError(f"cannot simulate {views} views of {patients} patients: ask for at least 1 of each")
@@ -61,7 +61,7 @@ def _sorted_grades(patients: int) -> list[int]:
     return sorted(grades + by_remainder[: patients - len(grades)])
 
 
-def _visit(index: int, grade: int, site: str, views: int, seed: int) -> list[View]:
+def _visit(index: int, grade: int, site: str, views: int, seed: int) -> list[PhantomView]:
     patient = f"SYN{seed}-{index:03d}"
     draw = Random(patient).random
     # The difference of two uniform draws is triangular on (-1, 1).
@@ -70,7 +70,7 @@ def _visit(index: int, grade: int, site: str, views: int, seed: int) -> list[Vie
     day = date(2024, 1, 1) + timedelta(days=int(366 * draw()))
     patient_seed = int(draw() * 2**53)
     return [
-        View(
+        PhantomView(
             name=f"p{index:03d}_{number}.dcm",
             number=number,
             grade=grade,

@@ -5,12 +5,12 @@ from io import BytesIO
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import UID, ExplicitVRLittleEndian, UltrasoundImageStorage
 
-from grade_cli.phantoms.cohort import View, derived_uid
+from grade_cli.phantoms.cohort import PhantomView, derived_uid
 from grade_cli.phantoms.placenta import Phantom
 from grade_cli.phantoms.scanners import SCANNERS
 
 
-def dicom_bytes(view: View, phantom: Phantom, *, patient_name: str = "SYNTHETIC^PHANTOM") -> bytes:
+def dicom_bytes(view: PhantomView, phantom: Phantom, *, patient_name: str = "SYNTHETIC^PHANTOM") -> bytes:
     """The whole file. It reads no clock and draws no random UID, so it is the same each time."""
     file = Dataset()
     file.file_meta = FileMetaDataset()

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from grade_cli.phantoms.anatomy import Bed
-from grade_cli.phantoms.cohort import View
+from grade_cli.phantoms.cohort import PhantomView
 from grade_cli.phantoms.scanners import SCANNERS
 from grade_cli.phantoms.sector import HEIGHT, REGION, WIDTH, Sector
 
@@ -16,7 +16,7 @@ BANNER_HEIGHT, BANNER_WIDTH = 24, 400
 LABELS = ("PLACENTA", "PLAC", "PLACENTA LONG", "PLAC TRV", "MID", "FUNDAL")
 
 
-def draw_frame(layer: Layer, view: View, sector: Sector, banner: str) -> None:
+def draw_frame(layer: Layer, view: PhantomView, sector: Sector, banner: str) -> None:
     """The marks around the sector: text, depth ticks and a body marker."""
     scanner = SCANNERS[view.site]
     _write(layer[:BANNER_HEIGHT, :BANNER_WIDTH], banner, 8, 17, 0.5)  # a long banner is cut short

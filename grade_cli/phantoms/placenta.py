@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from grade_cli.phantoms import overlay
 from grade_cli.phantoms.anatomy import Build, paint_anatomy
-from grade_cli.phantoms.cohort import View
+from grade_cli.phantoms.cohort import PhantomView
 from grade_cli.phantoms.echo import b_mode
 from grade_cli.phantoms.grannum import paint_placenta
 from grade_cli.phantoms.scanners import SCANNERS
@@ -29,7 +29,7 @@ class Phantom:
     annotations: NDArray[np.bool_]  # every burned-in pixel, inside the sector or out
 
 
-def simulate(view: View, *, banner: str | None = None, calipers: bool | None = None) -> Phantom:
+def simulate(view: PhantomView, *, banner: str | None = None, calipers: bool | None = None) -> Phantom:
     """Draw a view, the same each time.
 
     `banner` replaces the patient's line of text, and `calipers` puts the measurement in or leaves it out.

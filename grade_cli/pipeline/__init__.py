@@ -1,1 +1,1 @@
-"""Recipes, the describe and learn runs, and the model file."""
+"""From rows to a model, and from a model to grades: describe, learn, train and predict."""

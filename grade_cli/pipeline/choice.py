@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from grade_cli.errors import UsageError
 from grade_cli.inputs.manifest import Manifest, Row
-from grade_cli.pipeline.recipe import Recipe, build
-from grade_cli.pipeline.spec import Settings, Spec, parse_line, read_spec
+from grade_cli.recipes.recipe import Recipe, build
+from grade_cli.recipes.syntax import Settings, Spec, parse_line, read_spec
 from grade_cli.storage.cache import Cache, key_of
 
 
@@ -22,10 +22,13 @@ class Choice:
         """Where there is no table to have a say."""
         return build((read_spec(self.recipe) if self.recipe else Spec()).overridden(self.flags)).ready()
 
+    def for_table(self, manifest: Manifest) -> Recipe:
+        stated = read_spec(self.recipe) if self.recipe else _travelling(manifest)
+        return build((stated or Spec()).overridden(self.flags))
+
     def resolve(self, manifest: Manifest, stage: str, cache: Cache, command: str) -> Recipe:
         """`command` is the command line as typed, for the message that shows how to go on."""
-        stated = read_spec(self.recipe) if self.recipe else _travelling(manifest)
-        recipe = build((stated or Spec()).overridden(self.flags))
+        recipe = self.for_table(manifest)
         if not self.recipe and stage not in ("check", "extract") and (last := _last_choice(manifest, cache)):
             self._refuse_quiet_default(last, stage, recipe, command)
         return recipe if stage == "check" else recipe.ready()

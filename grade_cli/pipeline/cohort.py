@@ -7,20 +7,19 @@ from itertools import compress
 
 import numpy as np
 
+from grade_cli.arrays import Indices
 from grade_cli.errors import GradeError, UsageError
-from grade_cli.inputs.cells import some_of
-from grade_cli.inputs.grade_columns import no_grades
-from grade_cli.inputs.grades import Grades, read_grades
-from grade_cli.inputs.manifest import Manifest, Row, splits
+from grade_cli.inputs.manifest import Manifest, Row, name_rows, splits
+from grade_cli.inputs.tables.grade_columns import no_grades
+from grade_cli.inputs.tables.grades import Grades, read_grades
 from grade_cli.learning.familiarity import odd_images
 from grade_cli.learning.folds import groups_per_class
-from grade_cli.learning.training import Indices
-from grade_cli.pipeline.describe import Described, Describer
-from grade_cli.pipeline.messages import in_order, log, name_rows, plural
+from grade_cli.messages import log, plural, some_of
+from grade_cli.pipeline.describe import Described, Describer, Preparation
 from grade_cli.pipeline.patients import UNDECLARED, Identity, IdRules, group, identify
-from grade_cli.pipeline.recipe import Recipe
+from grade_cli.pipeline.row_image import Facts
 from grade_cli.pipeline.run import Run
-from grade_cli.pipeline.source import Facts
+from grade_cli.recipes.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -94,8 +93,13 @@ class Cohort:
         return [image.facts for image in self.images if image.facts]
 
     def rows(self, chosen: np.ndarray) -> list[Row]:
-        """The rows that a boolean array selects, in the manifest's order."""
-        return in_order(self.images[index].row for index in np.flatnonzero(chosen))
+        """The rows that a boolean array selects."""
+        return [self.images[index].row for index in np.flatnonzero(chosen)]
+
+    @property
+    def manifest_order(self) -> Indices:
+        """The indices of the images, as the manifest lists them."""
+        return np.argsort([image.row.index for image in self.images])
 
     def require_patients(
         self, least: int, purpose: str, among: Indices | slice = slice(None), of: Sequence[str] = ()
@@ -153,10 +157,9 @@ def describe_alike(rows: Sequence[Row], recipe: Recipe, run: Run) -> tuple[Descr
     trained = [split != "test" for split in splits(rows)]
     deciding = trained if any(trained) else [True] * len(rows)
     any_mask = any(row.mask and not row.exclusion for row in compress(rows, deciding))
-    hoped = Describer(
-        recipe.modality, recipe.channels, run.cache, recipe.modality.resamples, any_mask, headers=True
-    )
-    described = list(hoped.describe_all(rows, run))
+    hoped = Preparation(recipe.modality.resamples, any_mask, headers=True)
+    describer = Describer(recipe.modality, recipe.channels, run.cache, hoped)
+    described = list(describer.describe_all(rows, run))
     usable = [image for image in compress(described, deciding) if image.status == "ok"]
     unmasked = [image.row for image in usable if not image.row.mask]
     unspaced = [image.row for image in usable if not image.spaced]
@@ -169,11 +172,11 @@ def describe_alike(rows: Sequence[Row], recipe: Recipe, run: Run) -> tuple[Descr
             f"Resampling no image, since the pixel spacing of {name_rows(unspaced)} is unknown. "
             "Give it in a pixel_mm column."
         )
-    alike = replace(hoped, resample=resample, use_masks=use_masks, strict=True)
+    alike = replace(describer, preparation=Preparation(resample, use_masks, strict=True, headers=True))
 
     def is_unlike(image: Described) -> bool:
         masked, resampled = any_mask and bool(image.row.mask), hoped.resample and image.spaced
-        return (masked, resampled) != (alike.use_masks, alike.resample)
+        return (masked, resampled) != (use_masks, resample)
 
     again = [index for index, image in enumerate(described) if usable and is_unlike(image)]
     for index, image in zip(again, alike.describe_all([rows[index] for index in again], run), strict=True):

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from grade_cli.arrays import Indices
 from grade_cli.features.copies import copies, joined
-from grade_cli.learning.training import Indices
-from grade_cli.pipeline.source import Facts
+from grade_cli.pipeline.row_image import Facts
 
 
 def same_picture(images: Sequence[Facts], earlier: Sequence[bytes] = ()) -> Indices:

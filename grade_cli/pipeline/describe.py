@@ -1,28 +1,26 @@
 """The half that learns nothing: a row to its descriptions, through the cache."""
 
-import inspect
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, get_args
 
 import cv2
 import numpy as np
 
-import vlfeat_ext
+from grade_cli.arrays import Floats
 from grade_cli.errors import GradeError, RowError, Ungradable
-from grade_cli.features.view import Floats, Modality, View
+from grade_cli.features.view import Modality
 from grade_cli.inputs.files import decoder_versions
-from grade_cli.inputs.libraries import installed
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.scan import Header, Scan
-from grade_cli.pipeline.in_memory import ArrayRow
-from grade_cli.pipeline.recipe import Channel
+from grade_cli.inputs.pictures.records import Header
+from grade_cli.pipeline.row_image import Facts, RowImage
 from grade_cli.pipeline.run import Run
-from grade_cli.pipeline.source import Facts, Source
-from grade_cli.storage.cache import Arrays, Cache, code_digest, file_digest, key_of
+from grade_cli.recipes.recipe import Channel
+from grade_cli.storage.cache import Arrays, Cache, key_of
+from grade_cli.storage.versions import code_version, installed
 
 Status = Literal["ok", "ungradable", "error", "excluded"]  # from best to worst
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -68,8 +66,26 @@ class Described:
                 reason = re.sub(rf"(?<!\w){re.escape(str(name))}(?!\w)", stand_in, reason) if name else reason
         return reason
 
+    def picture_path(self, folder: Path, *variant: object) -> Path:
+        """For a picture of this row. Exports in other folders, or of other days, often share its name."""
+        row = self.row
+        key = key_of(
+            row.path, self.file_digest, row.frame, row.mask, row.get("mask_label"), row.pixel_mm, variant
+        )
+        return folder.absolute() / f"{row.path.stem[:48]}_{key[:10]}.png"
+
     def complaint(self) -> str:
         return f"{self.row.where}: {self.row.path}: {self.status}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How rows are made ready to describe."""
+
+    resample: bool = True  # those rows whose spacing is known
+    use_masks: bool = True  # of those rows that have one
+    strict: bool = False  # a row that lacks the spacing or the mask to be used is an error
+    headers: bool = False  # also read whose image it is
 
 
 @dataclass(frozen=True)
@@ -77,69 +93,68 @@ class Describer:
     modality: Modality
     channels: tuple[Channel, ...]
     cache: Cache
-    resample: bool = True  # those rows whose spacing is known
-    use_masks: bool = True  # of those rows that have one
-    headers: bool = False  # also read whose image it is
-    strict: bool = False  # a row that lacks the spacing or the mask to be used is an error
+    preparation: Preparation
 
     def describe_all(self, rows: Iterable[Row], run: Run) -> Iterator[Described]:
-        return run.map(self.describe, rows, title="describing", lost=lost_row)
+        """The descriptions stay in the cache, since a study has too many for memory."""
+        return run.map(lambda row: self.describe(self.open(row))[0], rows, title="describing", lost=lost_row)
 
-    def source(self, row: Row) -> Source:
-        return Source(
-            row if self.use_masks else replace(row, mask=None), self.modality, resample=self.resample
-        )
+    def open(self, row: Row) -> RowImage:
+        how = self.preparation
+        return RowImage(row, self.modality, resample=how.resample, use_mask=how.use_masks)
 
-    def describe(self, row: Row, source: Source | None = None) -> Described:
-        """Never raises for a fault of the row: that becomes its status."""
+    def describe(self, image: RowImage) -> tuple[Described, list[Arrays]]:
+        """With each channel's description, if it is `ok`. A fault of the row becomes its status."""
+        row = image.row
         if row.exclusion:
-            return Described.excluded(row)
+            return Described.excluded(row), []
         done = Described(row)
-        source = source or self.source(row)
         try:
             if row.problem:
                 raise RowError(row.problem)
-            done = replace(done, file_digest=source.image_digest())
-            key = key_of(self._code, self.modality, done.file_digest, source.other_inputs())
-            facts = self._facts(key, source)
-            done = replace(done, facts=facts, header=source.header() if self.headers else done.header)
+            done = replace(done, file_digest=image.image_digest())
+            key = key_of(self._code, self.modality, done.file_digest, image.other_inputs())
+            facts = self._facts(key, image)
+            done = replace(done, facts=facts, header=image.header() if self.preparation.headers else Header())
             if facts.refusal:
                 raise Ungradable(facts.refusal)
-            if self.strict:
+            if self.preparation.strict:
                 self._require_likeness(row, facts)
-            resampled = self.resample and facts.pixel_mm is not None
-            key = key_of(key, resampled)
-            kept = self.cache.fetch(key, lambda: {"profile": self.modality.profile(source.view)})
+            key = key_of(key, self.preparation.resample and facts.pixel_mm is not None)
+            kept = self.cache.fetch(key, lambda: {"profile": self.modality.profile(image.view)})
             keys = tuple(key_of(key, channel) for channel in self._channel_keys)
             done = replace(done, keys=keys, profile=kept["profile"])
-            counts = tuple(len(self._fetch(done, index, source)["descriptors"]) for index in range(len(keys)))
+            descriptions = [
+                self.cache.fetch(key, partial(_describe_channel, channel, image))
+                for key, channel in zip(keys, self.channels, strict=True)
+            ]
+            counts = tuple(len(each["descriptors"]) for each in descriptions)
             self._require_texture(counts)
-            return replace(done, counts=counts)
+            return replace(done, counts=counts), descriptions
         except (Ungradable, RowError) as failure:
-            return done.failed(failure)
+            return done.failed(failure), []
         except MemoryError:
-            return lost_row(row, "ran out of memory")
+            return lost_row(row, "ran out of memory"), []
 
     def load(self, image: Described, channel: int) -> Arrays:
         """A description made earlier, or made again if the cache has lost it."""
-        description = self.cache.get(image.keys[channel])
-        if description is None:
-            source = self.source(image.row)
-            if self.describe(image.row, source).keys != image.keys:
-                raise GradeError(f"{image.row.path} changed during the run. Run the command again.")
-            description = self._fetch(image, channel, source)
-        return description
+        if description := self.cache.get(image.keys[channel]):
+            return description
+        again, descriptions = self.describe(self.open(image.row))
+        if again.keys != image.keys or not descriptions:
+            raise GradeError(f"{image.row.path} changed during the run. Run the command again.")
+        return descriptions[channel]
 
     def load_all(self, image: Described) -> list[Arrays]:
         return [self.load(image, channel) for channel in range(len(self.channels))]
 
     def _require_likeness(self, row: Row, facts: Facts) -> None:
-        if self.resample and facts.pixel_mm is None:
+        if self.preparation.resample and facts.pixel_mm is None:
             raise RowError(
                 "the model works at a fixed scale, and this image's pixel spacing is unknown; "
                 "give it in a pixel_mm column, or train with --set pixel_mm=0"
             )
-        if self.use_masks and row.mask is None:
+        if self.preparation.use_masks and row.mask is None:
             raise RowError(
                 "the model works on masked regions, and this row has no mask; "
                 "give one in a mask column, or train without that column"
@@ -153,42 +168,27 @@ class Describer:
                 f"too little texture: {max(local)} descriptors, and grading needs {MIN_DESCRIPTORS}"
             )
 
-    def _fetch(self, image: Described, index: int, source: Source) -> Arrays:
-        channel = self.channels[index]
-        return self.cache.fetch(
-            image.keys[index], lambda: channel.descriptor.describe(source.view, channel.detector)
-        )
-
-    def _facts(self, key: str, source: Source) -> Facts:
+    def _facts(self, key: str, image: RowImage) -> Facts:
         if record := self.cache.get_record(key):
             return Facts(**record)
-        facts = source.facts()
+        facts = image.facts()
         self.cache.put_record(key, asdict(facts))
         return facts
 
     @cached_property
     def _channel_keys(self) -> list[str]:
-        pairs = ((each.detector, each.descriptor) for each in self.channels)
         return [
-            key_of(detector, part, code_version(type(part)), *map(installed, part.libraries))
-            for detector, part in pairs
+            key_of(each.detector, each.descriptor, *map(installed, each.descriptor.libraries))
+            for each in self.channels
         ]
 
     @cached_property
     def _code(self) -> str:
-        return key_of(
-            code_version(Scan, View, type(self.modality)),
-            [file_digest(Path(inspect.getfile(each))) for each in (Source, Describer, ArrayRow)],
-            decoder_versions(),
-            cv2.__version__,
-        )
+        return key_of(code_version("describing"), decoder_versions(), cv2.__version__)
 
 
-@cache
-def code_version(*classes: type) -> str:
-    """Covers the packages of `classes` and the kernels, whose rounding depends on the instruction set."""
-    folders = {Path(inspect.getfile(each)).parent for each in (*classes, vlfeat_ext.Mixture)}
-    return key_of(sorted(map(code_digest, folders)), vlfeat_ext.instruction_set(), np.__version__)
+def _describe_channel(channel: Channel, image: RowImage) -> Arrays:
+    return channel.descriptor.describe(image.view, channel.detector)
 
 
 def lost_row(row: Row, cause: str) -> Described:

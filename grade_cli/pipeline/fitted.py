@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats
 from grade_cli.learning.conformal import plausible
 from grade_cli.learning.familiarity import is_familiar
-from grade_cli.learning.training import Floats
-from grade_cli.pipeline.describe import Described, Describer
-from grade_cli.pipeline.recipe import Recipe
+from grade_cli.pipeline.describe import Described
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.cache import Arrays
 
 _TABLES = ("learner", "conformal", "familiarity")
@@ -31,8 +31,8 @@ class Fitted:
     conformal: Arrays
     familiarity: Arrays  # empty for a modality that has no profile, and for an anomaly detector
 
-    def judge(self, describer: Describer, image: Described) -> Verdict:
-        encodings = encode(self.recipe, self.codebooks, describer.load_all(image))
+    def judge(self, image: Described, descriptions: Sequence[Arrays]) -> Verdict:
+        encodings = encode(self.recipe, self.codebooks, descriptions)
         familiar = not self.familiarity or is_familiar(self.familiarity, image.profile)
         learner = self.recipe.learner
         return Verdict(

@@ -2,19 +2,18 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.features.view import Mask
+from grade_cli.arrays import Mask
+from grade_cli.execution.pool import Answer, Item
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from grade_cli.pipeline.run import Run
-from grade_cli.pipeline.spec import MAX_CHANNELS
-from grade_cli.pipeline.workers import Item, Result
 from grade_cli.storage.cache import Arrays, Cache
 
 ARRAY = Path("<array>")  # stands for the file of an image or a mask that has none
@@ -29,19 +28,16 @@ class ArrayRow(Row):
 
 
 @dataclass(frozen=True)
-class PassingCache(Cache):
-    """Holds in memory what grading one image needs, and forgets older entries."""
+class NoCache(Cache):
+    """Keeps nothing."""
 
     root: Path = ARRAY
-    held: dict[str, Arrays] = field(default_factory=dict)
 
     def get(self, key: str) -> Arrays | None:
-        return self.held.get(key)
+        return None
 
     def put(self, key: str, arrays: Arrays) -> None:
-        self.held[key] = arrays
-        if len(self.held) > 2 * MAX_CHANNELS:
-            del self.held[next(iter(self.held))]
+        pass
 
 
 @dataclass(frozen=True)
@@ -50,13 +46,13 @@ class RunHere(Run):
 
     def map(
         self,
-        work: Callable[[Item], Result],
+        work: Callable[[Item], Answer],
         items: Iterable[Item],
         *,
         title: str,
-        lost: Callable[[Item, str], Result],
+        lost: Callable[[Item, str], Answer],
         long: bool = False,
-    ) -> Iterator[Result]:
+    ) -> Iterator[Answer]:
         return map(work, items)
 
 

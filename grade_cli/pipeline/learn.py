@@ -5,17 +5,18 @@ from functools import partial
 
 import numpy as np
 
-from grade_cli.inputs.libraries import installed
+from grade_cli.arrays import Indices
+from grade_cli.learning.bases import Images, Map, Training
 from grade_cli.learning.conformal import fit_conformal
 from grade_cli.learning.familiarity import fit_familiarity
-from grade_cli.learning.training import Images, Indices, Map, Training
 from grade_cli.pipeline.cohort import Cohort
-from grade_cli.pipeline.describe import Described, Describer, code_version
+from grade_cli.pipeline.describe import Described, Describer
 from grade_cli.pipeline.fitted import Fitted, encode
-from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.run import Run
 from grade_cli.progress import progress
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.cache import Arrays, key_of
+from grade_cli.storage.versions import code_version, installed
 
 
 def fit_codebooks(
@@ -29,7 +30,7 @@ def fit_codebooks(
             return describer.load(images[image], index)
 
         fit = partial(channel.method.fit, Images(len(images), load, recipe.seed, map_threads))
-        code = code_version(Training, type(channel.method))
+        code = code_version("fitting")
         key = key_of(
             code, installed("sklearn"), channel.method, recipe.seed, [image.keys[index] for image in images]
         )
@@ -68,8 +69,7 @@ def fit_key(recipe: Recipe, cohort: Cohort, chosen: Indices) -> str:
     """Covers all that `fit` depends on."""
     keys = [cohort.images[index].keys for index in chosen]
     labels, groups = cohort.labels[chosen].tolist(), _renumbered(cohort.patients[chosen]).tolist()
-    parts = [recipe.learner, *(channel.method for channel in recipe.channels)]
-    code = code_version(Training, Fitted, *map(type, parts))
+    code = code_version("fitting")
     libraries = [installed(module) for module in ("scipy", "sklearn", "torch")]
     return key_of(code, libraries, recipe, cohort.classes, cohort.ordered, keys, labels, groups)
 

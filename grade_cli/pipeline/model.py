@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from grade_cli import __version__
 from grade_cli.errors import UsageError
-from grade_cli.pipeline.describe import Describer
+from grade_cli.pipeline.describe import Describer, Preparation
 from grade_cli.pipeline.fitted import Fitted
-from grade_cli.pipeline.recipe import Recipe, build
-from grade_cli.pipeline.spec import from_table
 from grade_cli.pipeline.trained_on import TrainedOn
+from grade_cli.recipes.recipe import Recipe, build
+from grade_cli.recipes.syntax import from_table
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import Arrays, Cache
 
@@ -27,7 +27,7 @@ _METADATA = "grade-cli"
 
 
 @dataclass(frozen=True)
-class Model:
+class TrainedModel:
     fitted: Fitted
     classes: tuple[str, ...]
     ordered: bool
@@ -43,12 +43,14 @@ class Model:
     def recipe(self) -> Recipe:
         return self.fitted.recipe
 
+    def class_in_words(self, name: str) -> str:
+        return f"grade {name}" if self.ordered else name
+
     def describer(self, cache: Cache, *, headers: bool = False) -> Describer:
         """Describes new images just as the training images were."""
         recipe = self.recipe.ready()
-        return Describer(
-            recipe.modality, recipe.channels, cache, self.resampled, self.masked, headers, strict=True
-        )
+        preparation = Preparation(self.resampled, self.masked, strict=True, headers=headers)
+        return Describer(recipe.modality, recipe.channels, cache, preparation)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -65,7 +67,7 @@ class Model:
         }
 
 
-def save_model(model: Model, path: Path) -> None:
+def save_model(model: TrainedModel, path: Path) -> None:
     trained_on = model.trained_on
     arrays = {name: np.asarray(each, order="C") for name, each in model.fitted.arrays().items()}
     arrays["seen"] = _byte_rows(sorted(map(bytes.fromhex, trained_on.digests)))
@@ -76,7 +78,7 @@ def save_model(model: Model, path: Path) -> None:
         file.write(safetensors.numpy.save(arrays, {_METADATA: metadata}))
 
 
-def load_model(path: Path, backbone: str | None = None) -> Model:
+def load_model(path: Path, backbone: str | None = None) -> TrainedModel:
     """`backbone` says where the pinned weights lie, if not where they did in training."""
     if not path.is_file():
         raise UsageError(f"there is no model at {path}. Name one with --model, or run `grade-cli train`.")
@@ -89,7 +91,7 @@ def load_model(path: Path, backbone: str | None = None) -> Model:
         if summary.pop("checksum") != _checksum(summary, arrays):
             raise ValueError("checksum")
         recipe = build(from_table(summary["settings"]), line=summary["recipe"])
-        model = Model(
+        model = TrainedModel(
             Fitted.from_arrays(recipe, arrays),
             tuple(summary["classes"]),
             summary["ordered"],

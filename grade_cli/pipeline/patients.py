@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from grade_cli.arrays import Indices
 from grade_cli.errors import UsageError
-from grade_cli.inputs.cells import fold, id_key, is_missing, is_rounded_id
-from grade_cli.inputs.manifest import Row
-from grade_cli.learning.training import Indices
+from grade_cli.inputs.manifest import Row, name_rows
+from grade_cli.inputs.tables.cells import fold, id_key, is_missing, is_rounded_id
+from grade_cli.messages import log
 from grade_cli.pipeline.copies import connected, same_picture
 from grade_cli.pipeline.describe import Described
-from grade_cli.pipeline.messages import in_order, log, name_rows
 
 MAX_STUDIES = 20  # an id with more may be an anonymiser's
 _NOBODY = re.compile(r"(anon(ymi[sz]ed|ymous)?|unknown|none|no ?id|removed|[-?_x*. ]*)")
@@ -108,11 +108,11 @@ def _report_rounding(images: Sequence[Described]) -> None:
         rounded = [image for image in images if is_rounded(image, column)]
         if lost := [image.row for image in rounded if not getattr(image.header, column)]:
             raise UsageError(
-                f"{_ROUNDED} the {column} column of {name_rows(in_order(lost))}, so different people may "
+                f"{_ROUNDED} the {column} column of {name_rows(lost)}, so different people may "
                 "look alike. Restore them, and format that column as text."
             )
         if rounded:
-            rows = name_rows(in_order(image.row for image in rounded))
+            rows = name_rows(image.row for image in rounded)
             log.warning(f"{_ROUNDED} the {column} column of {rows}. The DICOM headers' own are used.")
 
 
@@ -127,7 +127,7 @@ def _settle_crowded(
     most = 1 if a_cohort and len({patient for patient, _ in studies}) == 1 else MAX_STUDIES
     crowded = [bool(who.patient) and len(studies[fold(who.patient), who.site]) > most for who in identities]
     if any(crowded) and rules.group_by is None:
-        named = name_rows(in_order(row for row, flag in zip(rows, crowded, strict=True) if flag))
+        named = name_rows(row for row, flag in zip(rows, crowded, strict=True) if flag)
         doubt = "is the only one" if most == 1 else f"has over {MAX_STUDIES} studies"
         raise UsageError(
             f"the patient id of {named} {doubt}. If an anonymiser gave it to several women, type their real "
@@ -153,9 +153,7 @@ def _settle_sites(rows: Sequence[Row], identities: list[Identity], rules: IdRule
         if flag and not (rules.patient_ids and who.site)
     ]
     if doubtful and rules.patient_ids:
-        raise UsageError(
-            f"--patient-ids per-site needs the site of {name_rows(in_order(doubtful))}. Fill it in."
-        )
+        raise UsageError(f"--patient-ids per-site needs the site of {name_rows(doubtful)}. Fill it in.")
     if doubtful:
         raise id_at_two_sites(doubtful)
     return [replace(who, site_counts=flag) for who, flag in zip(identities, recurs, strict=True)]
@@ -163,7 +161,7 @@ def _settle_sites(rows: Sequence[Row], identities: list[Identity], rules: IdRule
 
 def id_at_two_sites(rows: Iterable[Row]) -> UsageError:
     return UsageError(
-        f"the patient ids of {name_rows(in_order(rows))} occur at more than one site. If an id means the "
+        f"the patient ids of {name_rows(rows)} occur at more than one site. If an id means the "
         "same woman everywhere, pass --patient-ids shared. If each site numbers its own patients, pass "
         "--patient-ids per-site."
     )

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
+from grade_cli.arrays import Floats
 from grade_cli.errors import Ungradable
 from grade_cli.inputs.manifest import Row
 from grade_cli.learning.calibration import softmax
 from grade_cli.learning.conformal import COVERAGE
-from grade_cli.learning.training import Floats
-from grade_cli.pipeline.describe import Described, Describer, lost_row
+from grade_cli.pipeline.describe import Described, lost_row
 from grade_cli.pipeline.fitted import Verdict
-from grade_cli.pipeline.model import Model
+from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.run import Run
-from grade_cli.pipeline.source import Source
+from grade_cli.storage.cache import Arrays
 
 UNFAMILIAR = (
     "unlike the training images; train on images from this scanner and view, "
@@ -40,7 +39,7 @@ class Grade:
     expected_grade: float | None  # for ordered classes only
 
     @classmethod
-    def of(cls, model: Model, probabilities: Floats, coverage: float = COVERAGE) -> "Grade":
+    def of(cls, model: TrainedModel, probabilities: Floats, coverage: float = COVERAGE) -> "Grade":
         kept = model.fitted.plausible(probabilities, coverage, ordered=model.ordered)
         return cls(
             model.classes[probabilities.argmax()],
@@ -52,21 +51,23 @@ class Grade:
 
 
 def predict(
-    model: Model, rows: Iterable[Row], run: Run, *, abstain: bool = True, headers: bool = False
+    model: TrainedModel, rows: Iterable[Row], run: Run, *, abstain: bool = True, headers: bool = False
 ) -> Iterator[Prediction]:
     """In the order of `rows`, each as soon as it is ready."""
     describer = model.describer(run.cache, headers=headers)
-    grade = partial(predict_row, model, describer, abstain=abstain)
+
+    def grade(row: Row) -> Prediction:
+        return judged(model, *describer.describe(describer.open(row)), abstain=abstain)
+
     return run.map(grade, rows, title="grading", lost=lambda row, cause: Prediction(lost_row(row, cause)))
 
 
-def predict_row(
-    model: Model, describer: Describer, row: Row, source: Source | None = None, *, abstain: bool = True
+def judged(
+    model: TrainedModel, image: Described, descriptions: Sequence[Arrays], *, abstain: bool
 ) -> Prediction:
-    image = describer.describe(row, source)
     if image.status != "ok":
         return Prediction(image)
-    verdict = model.fitted.judge(describer, image)
+    verdict = model.fitted.judge(image, descriptions)
     if abstain and not verdict.familiar:
         return Prediction(image.failed(Ungradable(UNFAMILIAR)))
     return Prediction(image, verdict)

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
+from grade_cli.execution.pool import Answer, Item, map_in_workers, usable_cores
 from grade_cli.features.network import repeatable
-from grade_cli.learning.training import Map
-from grade_cli.pipeline.workers import Item, Result, map_in_workers, usable_cores
+from grade_cli.learning.bases import Map
 from grade_cli.progress import progress
 from grade_cli.storage.cache import Cache
 
@@ -27,17 +27,17 @@ class Run:
 
     def map(
         self,
-        work: Callable[[Item], Result],
+        work: Callable[[Item], Answer],
         items: Iterable[Item],
         *,
         title: str,
-        lost: Callable[[Item, str], Result],
+        lost: Callable[[Item, str], Answer],
         long: bool = False,
-    ) -> Iterator[Result]:
+    ) -> Iterator[Answer]:
         """`map` in worker processes, with progress. `long` items, such as folds, have no time limit."""
         timeout, queued = (None, 1) if long else (self.timeout, 2)
         if self.scheduler:
-            from grade_cli.pipeline.cluster import map_on_cluster
+            from grade_cli.execution.cluster import map_on_cluster
 
             items = list(items)
             results = map_on_cluster(work, items, self.scheduler, self.cache, lost=lost, timeout=timeout)

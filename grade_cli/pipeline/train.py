@@ -4,20 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
+from grade_cli.inputs.manifest import name_rows
+from grade_cli.messages import log, plural
 from grade_cli.pipeline.cohort import Cohort, Labelled, gather
 from grade_cli.pipeline.fitted import Fitted
 from grade_cli.pipeline.learn import fit, fit_key
-from grade_cli.pipeline.messages import log, name_rows, plural
-from grade_cli.pipeline.model import Model, save_model
-from grade_cli.pipeline.recipe import Recipe
+from grade_cli.pipeline.model import TrainedModel, save_model
 from grade_cli.pipeline.run import Run
 from grade_cli.pipeline.trained_on import TrainedOn, cohort_path, write_cohort_table
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.atomic import replacing
 
 MIN_PATIENTS = 2  # of each grade: one to fit on while the other is held out
 
 
-def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[Model, Cohort]:
+def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[TrainedModel, Cohort]:
     """Learns from every graded row that is not marked `test`."""
     if labelled.excluded:
         log.warning(f"Leaving out {plural(len(labelled.excluded), 'row')} marked in the exclude column.")
@@ -34,12 +35,12 @@ def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[Model, Cohort]:
     everything = np.arange(len(cohort.images))
     key = fit_key(recipe, cohort, everything)
     arrays = run.cache.fetch(key, lambda: fit(recipe, cohort, everything, run).arrays())
-    model = Model(
+    model = TrainedModel(
         Fitted.from_arrays(recipe, arrays),
         cohort.classes,
         cohort.ordered,
-        resampled=cohort.describer.resample,
-        masked=cohort.describer.use_masks,
+        resampled=cohort.describer.preparation.resample,
+        masked=cohort.describer.preparation.use_masks,
         images=tuple(np.bincount(cohort.labels, minlength=len(cohort.classes)).tolist()),
         patients=len(np.unique(cohort.patients)),
         trained_on=TrainedOn.of(cohort),
@@ -47,7 +48,7 @@ def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[Model, Cohort]:
     return model, cohort
 
 
-def save_trained(model: Model, cohort: Cohort, path: Path) -> None:
+def save_trained(model: TrainedModel, cohort: Cohort, path: Path) -> None:
     """Patient ids go in a table beside the model, so that the model itself can be shared."""
     with replacing(cohort_path(path)) as file:
         write_cohort_table(file, cohort)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs.cells import id_key
 from grade_cli.inputs.manifest import read_manifest
-from grade_cli.inputs.tables import TableWriter
+from grade_cli.inputs.tables.cells import id_key
+from grade_cli.inputs.tables.table import TableWriter
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.copies import same_picture
 from grade_cli.pipeline.patients import Identity

@@ -13,8 +13,8 @@ from grade_cli.pipeline.cohort import describe_alike
 from grade_cli.pipeline.describe import Described, lost_row
 from grade_cli.pipeline.fitted import encode
 from grade_cli.pipeline.learn import fit_codebooks
-from grade_cli.pipeline.recipe import Recipe
 from grade_cli.pipeline.run import Run
+from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import Arrays, Cache, key_of
 

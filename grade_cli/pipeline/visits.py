@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
+from grade_cli.arrays import Floats
 from grade_cli.errors import RowError
-from grade_cli.inputs.cells import fold, is_missing
-from grade_cli.inputs.dates import readings
-from grade_cli.learning.training import Floats
+from grade_cli.inputs.manifest import Manifest
+from grade_cli.inputs.tables.cells import fold, is_missing
+from grade_cli.inputs.tables.dates import readings
 from grade_cli.pipeline.describe import STATUSES, Described
 from grade_cli.pipeline.patients import Identity, IdRules, identify, is_rounded, stated
 from grade_cli.pipeline.predict import Prediction, pooled
@@ -39,6 +40,12 @@ class Visit:
         }
 
 
+def visit_columns(table: Manifest, names: Iterable[str]) -> list[str]:
+    return list(
+        dict.fromkeys(name.lower() if name.lower() in IN_HEADERS else table.column(name) for name in names)
+    )
+
+
 def gather_visits(predictions: Iterable[Prediction], columns: Sequence[str], rules: IdRules) -> list[Visit]:
     """In order of appearance. A row that lacks a value is an error, and stands alone."""
     views = [each for each in predictions if each.image.status != "excluded"]
@@ -53,7 +60,7 @@ def gather_visits(predictions: Iterable[Prediction], columns: Sequence[str], rul
         keys = {column: _key(image, who, column) for column in columns}
         if (unknown := [column for column, key in keys.items() if not key]) and image.status != "error":
             view = Prediction(image.failed(RowError(f"its {unknown[0]} is unknown; fill in that column")))
-        key = image.row.where if unknown else tuple(keys.values())
+        key = image.row.index if unknown else tuple(keys.values())
         visits.setdefault(key, Visit(values, [])).views.append(view)
     return list(visits.values())
 

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.features.view import Mask
-from grade_cli.inputs.grades import Grades
+from grade_cli.arrays import Mask
+from grade_cli.inputs.tables.grades import Grades
 from grade_cli.pipeline.inspect_rows import Inspected
-from grade_cli.pipeline.source import Source
+from grade_cli.pipeline.row_image import RowImage
 from grade_cli.reports.page import write_page
 
 SIDE = 240
@@ -20,17 +20,17 @@ _HIDDEN = (88, 62, 44)  # BGR: unlike any tissue, so that dark tissue that was k
 _REGION = (60, 210, 255)
 
 
-def thumbnail(source: Source) -> bytes:
+def thumbnail(opened: RowImage) -> bytes:
     """A JPEG of the tissue alone, with the user's mask outlined."""
-    tissue = source.fit_to_show().tissue
-    return _jpeg(cv2.cvtColor(tissue.grey, cv2.COLOR_GRAY2BGR), tissue.field, source.region)
+    tissue = opened.fit_to_show().tissue
+    return _jpeg(cv2.cvtColor(tissue.grey, cv2.COLOR_GRAY2BGR), tissue.field, opened.region)
 
 
-def colour_thumbnail(source: Source) -> bytes:
-    """In colour for a modality in which colour matters. Raises as `source.view` does."""
-    view = source.fit_to_show().view
+def colour_thumbnail(opened: RowImage) -> bytes:
+    """In colour for a modality in which colour matters. Raises as `opened.view` does."""
+    view = opened.fit_to_show().view
     if view.colour is None:
-        return thumbnail(source)
+        return thumbnail(opened)
     return _jpeg(cv2.cvtColor(view.colour, cv2.COLOR_RGB2BGR), view.field, None)
 
 

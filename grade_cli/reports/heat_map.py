@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from grade_cli.arrays import Floats
 from grade_cli.features.view import View
-from grade_cli.learning.training import Floats
 
 Pixels = NDArray[np.uint8]  # RGB
 

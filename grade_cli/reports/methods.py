@@ -12,8 +12,8 @@ import vlfeat_ext
 from grade_cli import __version__
 from grade_cli.evaluation.intervals import RESAMPLES
 from grade_cli.evaluation.study import Study
-from grade_cli.pipeline.messages import plural
-from grade_cli.pipeline.parts import part_name
+from grade_cli.messages import plural
+from grade_cli.recipes.registry import part_name
 from grade_cli.settings import spell
 
 

@@ -14,10 +14,10 @@ from pydicom.uid import generate_uid
 
 from grade_cli import __version__
 from grade_cli.errors import RowError
-from grade_cli.pipeline.messages import log
-from grade_cli.pipeline.model import Model
+from grade_cli.inputs.dicom.identity import OPTIONAL, read_source
+from grade_cli.messages import log
+from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.predict import Grade, Prediction
-from grade_cli.reports.structured_source import OPTIONAL, read_source
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import file_digest, key_of
 
@@ -34,7 +34,7 @@ _NO_UNITS = Code("1", "UCUM", "no units")
 class StructuredReports:
     """The reports of one run, which form one new series in each study."""
 
-    def __init__(self, folder: Path, model: Model, model_file: Path, coverage: float) -> None:
+    def __init__(self, folder: Path, model: TrainedModel, model_file: Path, coverage: float) -> None:
         self.folder, self.model, self.coverage = folder.absolute(), model, coverage
         self.model_digest = file_digest(model_file)
         self.run = uuid.uuid4()
@@ -110,12 +110,12 @@ class StructuredReports:
             (_code("confidence", "Confidence"), grade.confidence),
             (_code("expected", "Expected grade"), grade.expected_grade),
             *(
-                (_code(f"p_{self._key(name)}", f"Probability of {self._name(name)}"), chance)
+                (_code(f"p_{self._key(name)}", f"Probability of {self.model.class_in_words(name)}"), chance)
                 for name, chance in grade.probabilities.items()
             ),
             (_code("coverage", "Intended coverage of the plausible grades"), self.coverage),
         ]
-        predicted = _code(f"c_{self._key(grade.predicted)}", self._name(grade.predicted))
+        predicted = _code(f"c_{self._key(grade.predicted)}", self.model.class_in_words(grade.predicted))
         return [
             sr.CodeContentItem(_code("predicted", "Predicted grade"), predicted, "CONTAINS"),
             _text(_code("plausible", "Plausible grades"), ", ".join(grade.plausible_grades)),
@@ -125,9 +125,6 @@ class StructuredReports:
                 if value is not None
             ),
         ]
-
-    def _name(self, name: str) -> str:
-        return f"grade {name}" if self.model.ordered else name
 
     def _key(self, name: str) -> str:
         """A code has 16 characters, and must stand for the same class in every model."""

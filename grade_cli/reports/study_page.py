@@ -12,14 +12,13 @@ from grade_cli.errors import GradeError
 from grade_cli.evaluation.columns import read_levels
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.study import Study, summarise_comparison
-from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.manifest import Row, name_rows
 from grade_cli.pipeline.cohort import Cohort
-from grade_cli.pipeline.messages import name_rows
 from grade_cli.pipeline.run import Run
 from grade_cli.reports import tables
 from grade_cli.reports.contact_sheet import colour_thumbnail
 from grade_cli.reports.page import write_page
-from grade_cli.reports.tables import Summary, Table
+from grade_cli.reports.tables import Summary, TitledTable
 from grade_cli.reports.withholding import shown_value, without_identifiers
 from grade_cli.storage.atomic import replacing
 
@@ -106,7 +105,7 @@ def _without_file_names(studies: Mapping[str, Study]) -> Mapping[str, Study]:
     return short if len(short) == len(studies) else studies
 
 
-def _rows_table(summary: Summary) -> Table:
+def _rows_table(summary: Summary) -> TitledTable:
     labels = {
         "n_rows": "In the manifest",
         "n_excluded": "Marked in the exclude column",
@@ -115,12 +114,12 @@ def _rows_table(summary: Summary) -> Table:
         "n_untested": "Not on the test side",
         "n_images": "Tested",
     }
-    return Table(
+    return TitledTable(
         "Images in and out", ["Rows", "Number"], [[label, summary[key]] for key, label in labels.items()]
     )
 
 
-def _excluded_table(cohort: Cohort, *, identify: bool) -> Table:
+def _excluded_table(cohort: Cohort, *, identify: bool) -> TitledTable:
     by_reason: dict[str, list[Row]] = defaultdict(list)
     for image in (*cohort.excluded, *cohort.skipped):
         by_reason[f"{image.status}: {image.anonymous_reason()}"].append(image.row)
@@ -128,10 +127,10 @@ def _excluded_table(cohort: Cohort, *, identify: bool) -> Table:
         [reason, len(rows), ", ".join(map(_identified, rows)) if identify else name_rows(rows)]
         for reason, rows in by_reason.items()
     ]
-    return Table("Excluded", ["Reason", "Images", "Where"], rows)
+    return TitledTable("Excluded", ["Reason", "Images", "Where"], rows)
 
 
-def _cohort_table(cohort: Cohort, *, identify: bool) -> Table:
+def _cohort_table(cohort: Cohort, *, identify: bool) -> TitledTable:
     def cells(within: np.ndarray) -> list[str]:
         chosen = [within & (cohort.labels == label) for label in range(len(cohort.classes))]
         return [f"{each.sum()} ({len(np.unique(cohort.patients[each]))})" for each in (*chosen, within)]
@@ -142,7 +141,7 @@ def _cohort_table(cohort: Cohort, *, identify: bool) -> Table:
         within = sites.of_image == index
         patients = len(np.unique(cohort.patients[within]))
         rows.append([name if identify else shown_value("site", name, patients, index + 1), *cells(within)])
-    return Table(
+    return TitledTable(
         "By grade and site",
         ["Site", *(f"Grade {name}" if cohort.ordered else name for name in cohort.classes), "All"],
         [*([] if sites.blank.all() else rows), ["All", *cells(np.ones(len(cohort.images), bool))]],
@@ -151,18 +150,13 @@ def _cohort_table(cohort: Cohort, *, identify: bool) -> Table:
 
 
 def _misgraded(outcome: Outcome, run: Run, *, identify: bool) -> list[Misgraded]:
-    """The most confident mistakes, one a patient, by the mean probabilities of the repeats."""
     cohort, probabilities = outcome.cohort, outcome.probabilities.mean(axis=0)
-    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    wrong = np.flatnonzero(predicted != outcome.labels)
-    wrong = wrong[np.argsort(-confidence[wrong], kind="stable")]
-    _, firsts = np.unique(cohort.patients[outcome.tested[wrong]], return_index=True)
-    chosen = wrong[np.sort(firsts)[:MISGRADED]]
+    chosen = outcome.worst_mistakes()[:MISGRADED]
     rows = [cohort.images[image].row for image in outcome.tested[chosen]]
 
     def draw(row: Row) -> bytes | None:
         try:
-            return colour_thumbnail(cohort.describer.source(row))
+            return colour_thumbnail(cohort.describer.open(row))
         except GradeError:
             return None
 
@@ -171,8 +165,8 @@ def _misgraded(outcome: Outcome, run: Run, *, identify: bool) -> list[Misgraded]
         Misgraded(
             _identified(row) if identify else row.where,
             cohort.classes[outcome.labels[place]],
-            cohort.classes[predicted[place]],
-            float(confidence[place]),
+            cohort.classes[probabilities[place].argmax()],
+            float(probabilities[place].max()),
             picture,
         )
         for place, row, picture in zip(chosen, rows, pictures, strict=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grade_cli.evaluation.intervals import Figure
-from grade_cli.pipeline.messages import plural
+from grade_cli.messages import plural
 
 Summary = Mapping[str, Any]
 
@@ -53,7 +53,7 @@ _SHORTCUTS = {
 
 
 @dataclass(frozen=True)
-class Table:
+class TitledTable:
     title: str
     header: Sequence[object]
     rows: Sequence[Sequence[object]]
@@ -84,9 +84,9 @@ def headline(summary: Summary) -> str:
     )
 
 
-def measure_tables(summary: Summary) -> Iterator[Table]:
+def measure_tables(summary: Summary) -> Iterator[TitledTable]:
     metrics, top = summary["metrics"], summary["classes"][-1]
-    yield Table(
+    yield TitledTable(
         "Measures",
         ["Measure", "Value (95% interval)"],
         [[label.format(top=top), spelt(metrics[name])] for name, label in LABELS.items() if name in metrics],
@@ -95,9 +95,9 @@ def measure_tables(summary: Summary) -> Iterator[Table]:
     yield _by_grade(summary, "By grade", ["recall", "precision", "auc"])
 
 
-def confusion_table(summary: Summary) -> Table:
+def confusion_table(summary: Summary) -> TitledTable:
     classes, repeats = summary["classes"], len(summary["confusion_by_repeat"])
-    return Table(
+    return TitledTable(
         "Confusion matrix",
         ["true \\ predicted", *classes],
         [[name, *row] for name, row in zip(classes, summary["confusion"], strict=True)],
@@ -105,8 +105,8 @@ def confusion_table(summary: Summary) -> Table:
     )
 
 
-def trust_tables(summary: Summary) -> Iterator[Table]:
-    yield Table(
+def trust_tables(summary: Summary) -> Iterator[TitledTable]:
+    yield TitledTable(
         "Trust in each answer",
         ["Measure", "Value (95% interval)"],
         [[label, spelt(summary["metrics"][name])] for name, label in _TRUST.items()],
@@ -117,7 +117,7 @@ def trust_tables(summary: Summary) -> Iterator[Table]:
     yield _by_grade(summary, "Trust by grade", ["declined", "answered_recall", "coverage"])
 
 
-def context_tables(summary: Summary) -> Iterator[Table]:
+def context_tables(summary: Summary) -> Iterator[TitledTable]:
     """What the score should be read beside."""
     if "shortcuts" in summary:
         yield _rivals(summary)
@@ -125,7 +125,7 @@ def context_tables(summary: Summary) -> Iterator[Table]:
         pairs = [*readers["between_readers"], *readers["with_model"]]
         shown = ["agreement", "kappa", "quadratic_kappa"]
         shown = [name for name in shown if all(name in pair["metrics"] for pair in pairs)]
-        yield Table(
+        yield TitledTable(
             "Agreement with readers",
             ["Between", "Images", *map(_label, shown)],
             [
@@ -140,7 +140,7 @@ def context_tables(summary: Summary) -> Iterator[Table]:
         )
     shown = ["balanced_accuracy", "accuracy", "auc"]
     for column, parts in summary.get("by", {}).items():
-        yield Table(
+        yield TitledTable(
             f"By {column}",
             [column, "Images", "Patients", *map(_label, shown)],
             [
@@ -152,7 +152,7 @@ def context_tables(summary: Summary) -> Iterator[Table]:
             else "Means cover only the grades that a row has.",
         )
     if points := summary.get("learning_curve"):
-        yield Table(
+        yield TitledTable(
             "Learning curve",
             ["Training patients", "Balanced accuracy", "Gain from training on all"],
             [
@@ -165,8 +165,8 @@ def context_tables(summary: Summary) -> Iterator[Table]:
         )
 
 
-def comparison_table(comparison: Summary) -> Table:
-    return Table(
+def comparison_table(comparison: Summary) -> TitledTable:
+    return TitledTable(
         "Comparison",
         ["Recipe", "Balanced accuracy", "Difference", "mAP", "Difference", "Specificity"],
         [
@@ -185,7 +185,7 @@ def comparison_table(comparison: Summary) -> Table:
     )
 
 
-def _rivals(summary: Summary) -> Table:
+def _rivals(summary: Summary) -> TitledTable:
     scores = [(_SHORTCUTS[name], score) for name, score in summary["shortcuts"].items()]
     scores += [(f"Column {name}", score) for name, score in summary["baselines"].items()]
     tested = sum(each["n_images"] > 0 for each in summary["per_grade"].values())
@@ -194,7 +194,7 @@ def _rivals(summary: Summary) -> Table:
         if summary["masks_used"]
         else "No masks: all tissue was"
     )
-    return Table(
+    return TitledTable(
         "Without the tissue",
         ["Grade guessed from", "Balanced accuracy", "The model's gain"],
         [
@@ -208,9 +208,9 @@ def _rivals(summary: Summary) -> Table:
     )
 
 
-def _by_grade(summary: Summary, title: str, shown: list[str]) -> Table:
+def _by_grade(summary: Summary, title: str, shown: list[str]) -> TitledTable:
     rows = [[name, each["n_images"], *_cells(each, shown)] for name, each in summary["per_grade"].items()]
-    return Table(title, ["Grade", "Images", *map(_label, shown)], rows)
+    return TitledTable(title, ["Grade", "Images", *map(_label, shown)], rows)
 
 
 def _label(name: str) -> str:

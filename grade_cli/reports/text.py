@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from grade_cli.pipeline.model import Model
-from grade_cli.pipeline.parts import PARTS, part_class
-from grade_cli.pipeline.recipe import Recipe
+from grade_cli.pipeline.model import TrainedModel
+from grade_cli.recipes.recipe import Recipe
+from grade_cli.recipes.registry import PARTS, part_class
 from grade_cli.reports import tables
 from grade_cli.settings import allowed, spell
 
@@ -48,12 +48,12 @@ def comparison_text(comparison: tables.Summary) -> str:
     return _study_text(first, [tables.comparison_table(comparison), *context])
 
 
-def _study_text(summary: tables.Summary, shown: Sequence[tables.Table]) -> str:
+def _study_text(summary: tables.Summary, shown: Sequence[tables.TitledTable]) -> str:
     def printable(cell: object) -> str:
         """A line break or an escape code in a cell must not act on the terminal."""
         return "".join(each if each.isprintable() else " " for each in str(cell))
 
-    def text(table: tables.Table) -> str:
+    def text(table: tables.TitledTable) -> str:
         rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
         return "\n".join([printable(table.title), aligned(rows), *textwrap.wrap(table.note, 100)])
 
@@ -61,7 +61,7 @@ def _study_text(summary: tables.Summary, shown: Sequence[tables.Table]) -> str:
     return "\n\n".join([printable(tables.headline(summary)), *map(text, shown), *warning])
 
 
-def model_text(model: Model) -> str:
+def model_text(model: TrainedModel) -> str:
     counts = ", ".join(f"{count} of {name}" for name, count in zip(model.classes, model.images, strict=True))
     facts = [
         ["recipe", model.recipe.line],

@@ -3,8 +3,8 @@
 import re
 
 from grade_cli.evaluation.columns import BLANK
-from grade_cli.inputs.cells import fold, header_key
-from grade_cli.inputs.dates import readings
+from grade_cli.inputs.tables.cells import fold, header_key
+from grade_cli.inputs.tables.dates import readings
 from grade_cli.reports.tables import Summary
 
 FEWEST_PATIENTS = 5

@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,14 +38,7 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@cache
-def code_digest(folder: Path) -> str:
-    """Changes with any code under `folder`, so that no entry outlives the algorithm that made it."""
-    code = sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".so", ".pyd"))
-    return key_of(*map(file_digest, code))
-
-
-class Entry(NamedTuple):
+class Stored(NamedTuple):
     last_used: float
     size: int
     path: Path
@@ -124,14 +116,14 @@ class Cache:
     def _note(self, key: str) -> Path:
         return self.root.joinpath(_FOLDER, "notes", f"{key}.json")
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Stored]:
         for path in (self.root / _FOLDER).glob("??/*"):
             if _OUR_FILE.fullmatch(path.name) and not path.parent.is_symlink():
                 with suppress(FileNotFoundError):  # another run has just pruned it
                     status = path.stat()
-                    yield Entry(max(status.st_atime, status.st_mtime), status.st_size, path)
+                    yield Stored(max(status.st_atime, status.st_mtime), status.st_size, path)
 
-    def prune(self, *, max_bytes: float = np.inf, max_days: float = np.inf) -> list[Entry]:
+    def prune(self, *, max_bytes: float = np.inf, max_days: float = np.inf) -> list[Stored]:
         """Deletes entries, least recently used first, until both limits hold. Returns them."""
         now = time.time()
         removed = []

@@ -3,7 +3,7 @@ import pytest
 
 from grade_cli.errors import UsageError
 from grade_cli.evaluation.study import compare
-from grade_cli.pipeline.preset import choose_recipes
+from grade_cli.recipes.preset import choose_recipes
 from tests.evaluation.studies import Bench
 from tests.studies import QUICK, read_table, speckle, write_table
 

@@ -70,7 +70,7 @@ def test_a_stored_model_that_holds_a_path_works_and_does_not_pass_it_on(cli, row
     cli("train", "--recipe", typed, "--jobs", 1)
     graded = cli("predict", rows[0]["path"]).rows
 
-    monkeypatch.setattr("grade_cli.features.backbone.Backbone.shareable", lambda self: self)
+    monkeypatch.setattr("grade_cli.features.descriptors.backbone.Backbone.shareable", lambda self: self)
     model = load_model(tmp_path / "placenta.model", str(backbone))
     as_stored = replace(model.fitted, recipe=replace(model.recipe, line=typed))
     save_model(replace(model, fitted=as_stored), tmp_path / "placenta.model")

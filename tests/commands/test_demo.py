@@ -1,8 +1,8 @@
 from pathlib import Path
 
+from grade_cli.demo.folder import EXPORTS
+from grade_cli.demo.placentas import write_manifest
 from grade_cli.phantoms.cohort import cohort
-from grade_cli.pipeline.demo import EXPORTS
-from grade_cli.pipeline.demo_placenta import write_manifest
 from grade_cli.storage.overwriting import DEMO_PAGE, require_replaceable
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from grade_cli.features.view import View
-from grade_cli.learning.training import Training
+from grade_cli.learning.bases import Training
 
 needs_deep = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, ("torch", "transformers"))), reason="the extra `deep` is absent"

@@ -8,8 +8,8 @@ from grade_cli.ear.otoscopy.hierarchy import AOM, CLASSES, NOE, OME
 from grade_cli.ear.otoscopy.vocabulary import Vocabulary
 from grade_cli.ear.otoscopy.words import WORDS
 from grade_cli.errors import UsageError
-from grade_cli.inputs.grades import Grades
-from grade_cli.learning.training import Training
+from grade_cli.inputs.tables.grades import Grades
+from grade_cli.learning.bases import Training
 from grade_cli.learning.whole_image import Unencoded
 from grade_cli.phantoms.eardrum import Eardrum
 from tests.ear.test_otoscopy import view_of

@@ -3,7 +3,7 @@ import pytest
 
 from grade_cli.ear.networks.nearest_normal import NearestNormal
 from grade_cli.errors import UsageError
-from grade_cli.inputs.grades import Grades
+from grade_cli.inputs.tables.grades import Grades
 from tests.ear.network_studies import assert_same, training_of
 from tests.studies import write_table
 

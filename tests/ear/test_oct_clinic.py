@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from grade_cli.ear.oct.clinic import colour_measures, read_clinic
+from grade_cli.ear.oct.clinic import colour_measures, read_clinic, with_picture_located
 from grade_cli.ear.oct.keywords import PAPER, pinned, score
 from grade_cli.errors import RowError, UsageError
 from grade_cli.inputs.manifest import Row, read_manifest
@@ -64,8 +64,8 @@ def test_columns_are_read_as_typed(tmp_path):
     (tmp_path / "m.csv").write_text(
         "path,Otoscopy,OM Grade,Report\na.tif,ear.png,5B,Pus\nb.tif,NA,2.0,\nc.tif,bulging,,\n"
     )
-    full, sparse, worded = read_manifest(str(tmp_path / "m.csv")).rows
-    assert (full.get("otoscopy"), worded.get("otoscopy")) == (str(tmp_path / "ear.png"), "bulging")
+    full, sparse, worded = map(with_picture_located, read_manifest(str(tmp_path / "m.csv")).rows)
+    assert (full.get("Otoscopy"), worded.get("Otoscopy")) == (str(tmp_path / "ear.png"), "bulging")
     clinic = read_clinic(full)
     assert (clinic.omgrade, clinic.report, clinic.colours[3]) == (5, "Pus", pytest.approx(0.5))
     assert read_clinic(sparse).omgrade == 2

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from grade_cli.demo.ears import write_oct
 from grade_cli.ear.oct.drawing import RED
-from grade_cli.pipeline.demo_oct import write_oct
 from grade_cli.pipeline.run import Run
 from grade_cli.storage.cache import Cache
 from tests.studies import read_table, run_program, write_table

@@ -123,7 +123,7 @@ def test_every_deep_format_gives_the_same_measures(tmp_path, saved, pixels):
 
 
 def test_the_low_byte_is_kept(saved, pixels):
-    assert np.array_equal(read_scan(saved(pixels), deep=True).deep, pixels)
+    assert np.array_equal(read_scan(saved(pixels), full_depth=True).full_depth, pixels)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from grade_cli.ear.oct.classifiers import CLASSIFIERS, Lines
 from grade_cli.ear.oct.drawing import GREEN, RED, YELLOW, class_colours
 from grade_cli.ear.oct.vote import AlineVote, confidence
-from grade_cli.learning.training import Training
+from grade_cli.learning.bases import Training
 
 CLASSES = ("a", "b", "c")
 LABELS = np.arange(36) % 3

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from grade_cli.ear.otoscopy.modality import SIDE, Otoscopy
 from grade_cli.ear.otoscopy.vocabulary import Vocabulary
 from grade_cli.errors import Ungradable
-from grade_cli.inputs.pixels import to_scan
+from grade_cli.inputs.pictures.pixels import to_scan
 from grade_cli.phantoms.eardrum import FIELD, Eardrum
 from tests.inputs.dicom_builder import write_dicom
 from tests.studies import speckle, write_table

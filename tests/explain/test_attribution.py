@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from grade_cli.explaining.attribution import STEADYING, descriptor_shares, spread
+from grade_cli.learning.bases import Images
 from grade_cli.learning.encoders import BagOfWords, FisherVector, Vlad
-from grade_cli.learning.training import Images
-from grade_cli.pipeline.attribution import STEADYING, descriptor_shares, spread
 
 KINDS = [FisherVector, Vlad, BagOfWords]
 

@@ -6,29 +6,26 @@ import numpy as np
 import pytest
 
 from benchmarks.explanations import enrichment, score_drops
-from grade_cli import GradeError, Grader, load_model
+from grade_cli import GradeError, Grader, Model, load_model
 from grade_cli.api.images import row_of
+from grade_cli.explaining.evidence import NOTHING_LOCAL, explain
+from grade_cli.explaining.similar import Atlas
+from grade_cli.learning.bases import Explanation
 from grade_cli.learning.svm import LinearSvm
-from grade_cli.learning.training import Explanation
 from grade_cli.phantoms.cohort import cohort
 from grade_cli.phantoms.dicom import dicom_bytes
 from grade_cli.phantoms.placenta import simulate
-from grade_cli.pipeline.explain import NOTHING_LOCAL, explain
-from grade_cli.pipeline.in_memory import PassingCache
-from grade_cli.pipeline.similar import Atlas
-from grade_cli.reports.explanation import Explainer
+from grade_cli.pipeline.in_memory import NoCache
 from tests.studies import QUICK, speckle, write_table
 
 
 def trained(recipe):
     images, grades = [speckle(seed, seed % 3) for seed in range(9)], np.arange(9) % 3
-    return Grader(recipe, jobs=1).fit(images, grades, groups=range(9)).model_.trained
+    return Grader(recipe, jobs=1).fit(images, grades, groups=range(9)).model_
 
 
-def explained(model, image, folder):
-    return Explainer(model, model.describer(PassingCache()), folder, abstain=False).explain(
-        row_of(image, "it")
-    )
+def decoded(png):
+    return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR)
 
 
 def test_each_row_gets_the_grade_of_predict_and_its_own_picture(cli, grain_model, grain_rows, tmp_path):
@@ -68,7 +65,7 @@ def test_pictures_show_no_burned_in_text(masking, tmp_path):
     pictures = []
     for index, name in enumerate(("DOE, JANE", "WILLIAMSON, MARY-ANNE")):
         (tmp_path / f"{index}.dcm").write_bytes(dicom_bytes(view, simulate(view, banner=name)))
-        pictures.append(cv2.imread(str(explained(model, tmp_path / f"{index}.dcm", tmp_path).picture)))
+        pictures.append(decoded(model.explain(tmp_path / f"{index}.dcm", abstain=False).png))
     # Without masking the text sways the model, so only the plain panel can be the same.
     compared = np.s_[:] if masking == "on" else np.s_[50:, :580]
     assert np.array_equal(pictures[0][compared], pictures[1][compared])
@@ -78,9 +75,9 @@ def test_heat_finds_the_half_that_makes_the_grade(grain_model):
     model = load_model(grain_model).trained
     image = np.hstack([speckle(90, 0)[:, :-16], speckle(91, 2)[:, 16:]])
     threads = np.broadcast_to(np.arange(image.shape[1]) >= image.shape[1] / 2, image.shape)
-    describer, row = model.describer(PassingCache()), row_of(image, "it")
-    source = describer.source(row)
-    descriptions = describer.load_all(describer.describe(row, source))
+    describer, row = model.describer(NoCache()), row_of(image, "it")
+    source = describer.open(row)
+    _, descriptions = describer.describe(source)
     for_0, for_2 = (explain(model, descriptions, source.view, grade, "").heat for grade in (0, 2))
     assert enrichment(source.view, for_2, threads) > 1.5  # of at most 2
     middle = for_0.shape[1] // 2
@@ -90,10 +87,10 @@ def test_heat_finds_the_half_that_makes_the_grade(grain_model):
     assert hottest > 2 * abs(random)
 
 
-def test_a_recipe_with_nothing_local_says_so(tmp_path):
-    result = explained(trained("liu2009"), speckle(50), tmp_path)
+def test_a_recipe_with_nothing_local_says_so():
+    result = trained("liu2009").explain(speckle(50), abstain=False)
     assert result.text == NOTHING_LOCAL
-    assert result.picture.is_file()
+    assert result.png
 
 
 @dataclass(frozen=True)
@@ -102,12 +99,12 @@ class Talkative(LinearSvm):
         return Explanation("It bulges.", drawings={"Reader view": np.full((40, 50, 3), (1, 2, 3), np.uint8)})
 
 
-def test_a_learners_own_account_comes_first(grain_model, tmp_path):
+def test_a_learners_own_account_comes_first(grain_model):
     model = load_model(grain_model).trained
     fitted = replace(model.fitted, recipe=replace(model.recipe, learner=Talkative()))
-    result = explained(replace(model, fitted=fitted), speckle(50), tmp_path)
+    result = Model(replace(model, fitted=fitted)).explain(speckle(50), abstain=False)
     assert result.text == "It bulges."
-    assert (cv2.imread(str(result.picture)) == (3, 2, 1)).all(axis=2).sum() == 40 * 50
+    assert (decoded(result.png) == (3, 2, 1)).all(axis=2).sum() == 40 * 50
 
 
 def test_similar_images_are_refused_for_other_learners(grain_model):

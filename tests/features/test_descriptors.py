@@ -3,13 +3,13 @@ import pytest
 from scipy import stats
 
 from grade_cli.errors import Ungradable
-from grade_cli.features.descriptors import Daisy, Liop, RootSift, Sift
+from grade_cli.features.descriptors.echo import Echo
+from grade_cli.features.descriptors.histograms import Daisy, Liop, RootSift, Sift
+from grade_cli.features.descriptors.moments import Moments
 from grade_cli.features.detectors import Dense, HarrisLaplace
-from grade_cli.features.echo import Echo
-from grade_cli.features.moments import Moments
 from grade_cli.features.profile import texture_profile
 from grade_cli.features.ultrasound import Ultrasound
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from tests.studies import speckle
 
 PAIRS = [

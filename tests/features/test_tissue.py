@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from grade_cli.errors import Ungradable
 from grade_cli.features.tissue import find_tissue
 from grade_cli.inputs.files import read_scan
-from grade_cli.inputs.scan import Region, Scan
+from grade_cli.inputs.pictures.records import Region, Scan
 from grade_cli.phantoms.cohort import cohort
 from grade_cli.phantoms.placenta import simulate
 from tests.features.test_tissue_screens import as_jpeg, assert_same, dice, fan, rectangle, scan_of

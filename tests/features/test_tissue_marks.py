@@ -7,7 +7,7 @@ import pytest
 from benchmarks.calipers import burn_in, draw_measurement
 from grade_cli.features.tissue import find_tissue
 from grade_cli.features.tissue.healing import heal
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from tests.features.test_tissue_screens import as_jpeg, scan_of
 
 WHITE = (255, 255, 255)

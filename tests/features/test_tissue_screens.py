@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from grade_cli.features.tissue import find_tissue
-from grade_cli.inputs.scan import Region, Scan
+from grade_cli.inputs.pictures.records import Region, Scan
 
 HEIGHT, WIDTH = 600, 800
 LAYOUTS = ("convex", "phased", "linear", "split", "abutting", "quad", "spectrum", "m-mode", "m-mode beside")

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.calipers import draw_measurement
 from grade_cli.features.tissue import find_tissue
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from tests.features.test_tissue_screens import as_jpeg, dice
 
 PANE = np.pad(np.ones((250, 300), bool), ((30, 20), (50, 50)))

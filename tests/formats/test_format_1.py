@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from grade_cli.pipeline.model import load_model
-from grade_cli.pipeline.recipe import build
-from grade_cli.pipeline.spec import read_spec
+from grade_cli.recipes.recipe import build
+from grade_cli.recipes.syntax import read_spec
 from tests.studies import read_table, write_table
 
 STORED = Path(__file__).with_name("1")

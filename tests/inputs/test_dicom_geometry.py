@@ -2,7 +2,7 @@ import pytest
 from pydicom import Dataset
 
 from grade_cli.inputs.files import read_scan
-from grade_cli.inputs.scan import Region
+from grade_cli.inputs.pictures.records import Region
 from tests.inputs.dicom_builder import region, speckle, write_dicom
 
 WHOLE, LEFT, RIGHT = (0, 0, 63, 47), (0, 0, 31, 47), (32, 0, 63, 47)

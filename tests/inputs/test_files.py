@@ -10,7 +10,7 @@ from pydicom import uid
 
 from grade_cli.errors import RowError
 from grade_cli.inputs.files import classify, decoder_versions, read_header, read_scan
-from grade_cli.inputs.scan import Header
+from grade_cli.inputs.pictures.records import Header
 from tests.inputs.dicom_builder import NATIVE, encoded, speckle, write_dicom
 
 GREY = speckle()

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs.grades import Grades, read_grades, reader_grades
 from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.tables.grades import Grades, read_grades, reader_grades
 
 
 def rows(**columns):

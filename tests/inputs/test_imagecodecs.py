@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydicom import uid
 
-from grade_cli.inputs import dicom_frames
+from grade_cli.inputs.dicom import frames as dicom_frames
 from grade_cli.inputs.files import read_scan
 from tests.inputs.dicom_builder import write_dicom
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs import table_limits
-from grade_cli.inputs.grades import read_grades
 from grade_cli.inputs.manifest import is_manifest_header, read_manifest, splits
-from grade_cli.inputs.tables import TableWriter, read_tables
+from grade_cli.inputs.tables import limits as table_limits
+from grade_cli.inputs.tables.grades import read_grades
+from grade_cli.inputs.tables.table import TableWriter, read_tables
 from tests.inputs.exports import workbook
 
 CLEAN = "path,grade,patient,pixel_mm\nMüller/a.png,0,007,0.115\nb.png,2,008,0.2\n"

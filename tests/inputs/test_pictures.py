@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 from PIL import ExifTags, Image, ImageOps
 
 from grade_cli.errors import RowError
-from grade_cli.inputs import limits
 from grade_cli.inputs.files import read_scan
+from grade_cli.inputs.pictures import limits
 from tests.inputs.dicom_builder import coloured, encoded, speckle
 
 GREY, RGB = speckle(), coloured()

@@ -6,9 +6,9 @@ from click.testing import CliRunner
 
 from grade_cli.commands.scan import command
 from grade_cli.errors import GradeError, UsageError
-from grade_cli.inputs.dates import readings
 from grade_cli.inputs.manifest import read_manifest
-from grade_cli.inputs.manifest_file import ManifestFile
+from grade_cli.inputs.tables.dates import readings
+from grade_cli.inputs.tables.manifest_file import ManifestFile
 from tests.inputs.exports import export, workbook
 
 MANIFEST = Path("m.csv")

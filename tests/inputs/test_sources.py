@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs.sources import open_sources
+from grade_cli.inputs.arguments import open_sources
 from tests.inputs.exports import export, workbook
 
 

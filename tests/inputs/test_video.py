@@ -13,10 +13,10 @@ from pydicom.encaps import encapsulate
 
 from grade_cli.errors import RowError
 from grade_cli.features.tissue import find_tissue
-from grade_cli.inputs import limits
 from grade_cli.inputs.files import classify, read_header, read_scan
-from grade_cli.inputs.scan import Header
-from grade_cli.inputs.video import read_video
+from grade_cli.inputs.pictures import limits
+from grade_cli.inputs.pictures.records import Header
+from grade_cli.inputs.pictures.video import read_video
 from tests import studies
 from tests.inputs.dicom_builder import region, speckle, write_dicom
 

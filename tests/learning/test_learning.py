@@ -6,10 +6,10 @@ from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
 
 from grade_cli.learning import svm
+from grade_cli.learning.bases import Training
 from grade_cli.learning.calibration import balancing_weights, calibrate, softmax
 from grade_cli.learning.folds import assign_folds, groups_per_class
 from grade_cli.learning.machines import LeastSquares
-from grade_cli.learning.training import Training
 from grade_cli.learning.whitening import fit_whitening, whiten
 
 PAPER_COUNTS = [187, 135, 85, 36]

@@ -4,10 +4,10 @@ import pytest
 
 from grade_cli.errors import UsageError
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.scan import Header
+from grade_cli.inputs.pictures.records import Header
 from grade_cli.pipeline.describe import Described
 from grade_cli.pipeline.patients import IdRules, group, identify
-from grade_cli.pipeline.source import Facts
+from grade_cli.pipeline.row_image import Facts
 
 
 def grouped(*images, **rules):

@@ -9,7 +9,7 @@ from hypothesis.extra import numpy as arrays
 
 from grade_cli.errors import GradeError
 from grade_cli.storage.atomic import replacing
-from grade_cli.storage.cache import Cache, code_digest, key_of
+from grade_cli.storage.cache import Cache, key_of
 
 KEY = key_of("an entry")
 ANY_ARRAY = arrays.arrays(
@@ -86,10 +86,3 @@ def test_an_interrupted_write_leaves_the_earlier_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_half()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
-
-
-def test_a_change_of_code_changes_its_digest(tmp_path):
-    for name in ("a", "b"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "module.py").write_text(name)
-    assert code_digest(tmp_path / "a") != code_digest(tmp_path / "b")

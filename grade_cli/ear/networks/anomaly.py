@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grade_cli.arrays import Floats
 from grade_cli.errors import UsageError
-from grade_cli.inputs.grades import Grades, grade_number
+from grade_cli.inputs.tables.grades import Grades, grade_number
+from grade_cli.learning.bases import Learner
 from grade_cli.learning.calibration import softmax
-from grade_cli.learning.training import Floats, Learner
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 

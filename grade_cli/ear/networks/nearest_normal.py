@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grade_cli.arrays import Floats
 from grade_cli.ear.networks.anomaly import NORMAL, AnomalyLearner, thresholded
 from grade_cli.features.view import View
-from grade_cli.learning.training import Explanation, Floats, Training
+from grade_cli.learning.bases import Explanation, Training
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 

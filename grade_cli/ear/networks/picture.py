@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from grade_cli.errors import UsageError
 from grade_cli.features.view import Descriptor, Detector, View
-from grade_cli.learning.training import Training
+from grade_cli.learning.bases import Training
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from grade_cli.arrays import Indices
 from grade_cli.ear.networks.picture import Pixels
-from grade_cli.learning.training import Indices
 
 BATCH = 24
 LEAST_RATE, PEAK_RATE, PEAK_DECAY = 1e-6, 1e-3, 0.9

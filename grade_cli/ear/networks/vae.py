@@ -7,20 +7,21 @@ import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.ear.networks.anomaly import NORMAL, AnomalyLearner, thresholded
 from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
 from grade_cli.features.network import repeatable, require_deep
 from grade_cli.features.view import View
+from grade_cli.learning.bases import Explanation, Training
 from grade_cli.learning.folds import assign_folds
-from grade_cli.learning.training import Explanation, Floats, Indices, Training
 from grade_cli.settings import setting
-from grade_cli.storage.cache import Arrays, code_digest, key_of
+from grade_cli.storage.cache import Arrays, key_of
+from grade_cli.storage.versions import code_version
 
 if TYPE_CHECKING:
     from grade_cli.ear.networks.vae_layers import Autoencoder
@@ -114,9 +115,7 @@ class VaeAnomaly(AnomalyLearner):
 
         # Keyed by the pictures, so that recipes with a channel in common train its autoencoder once.
         content = pictures.shape, hashlib.sha256(pictures.data).hexdigest()
-        key = key_of(
-            code_digest(Path(__file__).parent), torch.__version__, content, self.epochs, training.seed
-        )
+        key = key_of(code_version("fitting"), torch.__version__, content, self.epochs, training.seed)
         checkpoint = training.checkpoints and (training.checkpoints[0], key)
         return train_network(
             partial(Autoencoder, *pictures.shape[2:]), steps, self.epochs, training.seed, checkpoint

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grade_cli.learning.training import Floats, Indices
+from grade_cli.arrays import Floats, Indices
 from grade_cli.storage.cache import Arrays
 
 TREES = 30

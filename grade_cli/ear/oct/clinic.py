@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grade_cli.errors import RowError
-from grade_cli.inputs.cells import fold, header_key, is_missing
 from grade_cli.inputs.files import OTOSCOPY_MODALITIES, read_scan
 from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.paths import IMAGE_SUFFIXES, locate
+from grade_cli.inputs.tables.cells import fold, header_key, is_missing
 
 COLOUR_NAMES = tuple(f"{what}_{how}" for what in ("hue", "saturation") for how in ("mean", "median", "mad"))
 _NO_COLOURS = (math.nan,) * len(COLOUR_NAMES)
@@ -30,6 +31,14 @@ class Clinic:
     report: str = field(default="", repr=False)  # may name people, so only its score is ever stored
     omgrade: float = math.nan
     colours: tuple[float, ...] = _NO_COLOURS
+
+
+def with_picture_located(row: Row) -> Row:
+    """A column called `otoscopy` may hold findings instead, and those stay as they were typed."""
+    path = locate(typed := _cell(row, "otoscopy"), row.folder)
+    if typed and (path.suffix.lower() in IMAGE_SUFFIXES or os.path.isfile(path)):  # noqa: PTH113
+        return replace(row, cells=row.cells | {_column(row, "otoscopy"): str(path)})
+    return row
 
 
 def clinic_inputs(row: Row) -> tuple[Path | str, ...]:
@@ -61,8 +70,12 @@ def colour_measures(rgb: NDArray[np.uint8]) -> tuple[float, ...]:
     )
 
 
+def _column(row: Row, name: str) -> str:
+    return next((each for each in row.cells if header_key(each).replace("_", "") == name), name)
+
+
 def _cell(row: Row, name: str) -> str:
-    typed = next((row.get(each) for each in row.cells if header_key(each).replace("_", "") == name), "")
+    typed = row.get(_column(row, name))
     return "" if is_missing(typed) else typed
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from grade_cli.arrays import Indices
 from grade_cli.ear.oct.modality import OctView
 from grade_cli.ear.oct.surfaces import radial_thickness
-from grade_cli.learning.training import Indices
 
 Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]

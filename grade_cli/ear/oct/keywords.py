@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from grade_cli.errors import UsageError
-from grade_cli.inputs.cells import fold, header_key
-from grade_cli.inputs.tables import read_file, read_tables
+from grade_cli.inputs.tables.cells import fold, header_key
+from grade_cli.inputs.tables.table import read_file, read_tables
 
 PAPER = "paper"
 MAX_KEYWORDS = 2000

@@ -8,15 +8,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.ear.oct.clinic import Clinic, clinic_inputs, read_clinic
+from grade_cli.arrays import Floats, Mask
+from grade_cli.ear.oct.clinic import Clinic, clinic_inputs, read_clinic, with_picture_located
 from grade_cli.ear.oct.signal import TILE, Signal, signal_of
 from grade_cli.ear.oct.surfaces import Surfaces, find_surfaces
 from grade_cli.errors import RowError, Ungradable, UsageError
 from grade_cli.features.tissue import Tissue
-from grade_cli.features.view import Floats, Mask, Modality, View
+from grade_cli.features.view import Modality, View
 from grade_cli.inputs.files import OCT_MODALITIES, read_scan
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 from grade_cli.settings import setting
 
 MIN_SIDE = 2 * TILE
@@ -52,6 +53,7 @@ class Oct(Modality):
     """A B-scan of the eardrum, whose columns are A-lines with the probe at the top."""
 
     outline_is_shortcut = False  # it is the eardrum's thickness
+    own_recipe = "oct-alines"
 
     depth_um: float = setting(2.4, "Micrometres of depth that a pixel spans", within=(0.1, 100))
     width_um: float = setting(6.0, "Micrometres between A-lines, unless `pixel_mm` says", within=(0.1, 500))
@@ -68,11 +70,18 @@ class Oct(Modality):
         if self.white_db <= self.black_db:
             raise UsageError(f"white_db={self.white_db:g} must be above black_db={self.black_db:g}.")
 
+    def located(self, row: Row) -> Row:
+        return with_picture_located(row)
+
+    def from_array(self, scan: Scan) -> Scan:
+        """An array has been cut to 8 bits, which is too few."""
+        raise RowError("an OCT scan is read only from a file; save it with numpy.save, and give the path")
+
     def other_inputs(self, row: Row) -> tuple[Path | str, ...]:
         return clinic_inputs(row)
 
     def read(self, row: Row) -> OctScan:
-        scan = read_scan(row.path, row.frame, modalities=OCT_MODALITIES, deep=True)
+        scan = read_scan(row.path, row.frame, modalities=OCT_MODALITIES, full_depth=True)
         if scan.grey.size > MAX_PIXELS:
             raise RowError(f"the B-scan is past the limit of {MAX_PIXELS:,} pixels; crop it to the eardrum")
         width_um = 1000 * row.pixel_mm if row.pixel_mm else self.width_um
@@ -80,7 +89,7 @@ class Oct(Modality):
 
     def scan_of(self, scan: Scan, width_um: float, clinic: Clinic) -> OctScan:
         """Raises RowError."""
-        samples: NDArray[Any] = scan.grey if scan.deep is None else scan.deep
+        samples: NDArray[Any] = scan.grey if scan.full_depth is None else scan.full_depth
         grey = scan.grey
         if samples.dtype.kind == "f":
             decibels = self._from_floats(samples)

@@ -4,10 +4,9 @@ import numpy as np
 from scipy.fft import next_fast_len, rfft
 from scipy.ndimage import map_coordinates
 
+from grade_cli.arrays import Floats, Mask
 from grade_cli.ear.oct.signal import Signal
 from grade_cli.ear.oct.surfaces import Surfaces, radial_thickness
-from grade_cli.features.view import Mask
-from grade_cli.learning.training import Floats
 
 NAMES = (
     *("thickness_um", "peak_position_sd_um", "peak_width_mean_um", "peak_width_sd_um"),

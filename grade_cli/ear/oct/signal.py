@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from grade_cli.features.view import Floats, Mask
+from grade_cli.arrays import Floats, Mask
 
 LATERAL_WINDOW = 5  # A-lines
 TILE = 16  # pixels a side of the squares in which noise is measured

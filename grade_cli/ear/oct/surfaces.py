@@ -6,10 +6,9 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.ndimage import median_filter
 
+from grade_cli.arrays import Floats, Indices, Mask
 from grade_cli.ear.oct.signal import LATERAL_WINDOW, Signal
 from grade_cli.errors import Ungradable
-from grade_cli.features.view import Mask
-from grade_cli.learning.training import Floats, Indices
 
 TOP_WINDOW = 10  # pixels by which the top may move from one A-line to the next
 BOTTOM_WINDOW = 3 * TOP_WINDOW

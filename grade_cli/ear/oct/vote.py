@@ -8,15 +8,16 @@ from typing import ClassVar
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.ear.oct.alines import SOURCES, Alines
 from grade_cli.ear.oct.classifiers import CLASSIFIERS, Lines, usefulness
 from grade_cli.ear.oct.drawing import developer_view, reader_view
 from grade_cli.ear.oct.modality import OctView
 from grade_cli.errors import UsageError
 from grade_cli.features.view import View
+from grade_cli.learning.bases import Explanation, Learner, Training
 from grade_cli.learning.calibration import balancing_weights, calibrate, softmax
 from grade_cli.learning.folds import assign_folds
-from grade_cli.learning.training import Explanation, Floats, Indices, Learner, Training
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 

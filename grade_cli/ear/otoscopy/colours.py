@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.learning.calibration import balancing_weights
-from grade_cli.learning.training import Floats, Indices
 from grade_cli.storage.cache import Arrays
 
 CLUSTERS = 10

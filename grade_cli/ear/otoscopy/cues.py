@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.arrays import Floats, Mask
 from grade_cli.ear.otoscopy.segmentation import equivalent_radius, find_membrane, rescaled, smoothed
-from grade_cli.features.view import Floats, Mask, View
+from grade_cli.features.view import View
 
 RADIUS = 80  # pixels of every membrane's radius, so that lengths scale with the membrane
 WINDOW = 24  # the radius of the neighbourhood in which a hollow is sought

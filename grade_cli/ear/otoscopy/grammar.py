@@ -8,17 +8,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from grade_cli.arrays import Floats
 from grade_cli.ear.otoscopy import hierarchy, tree
 from grade_cli.ear.otoscopy.colours import colour_shares, fit_colours
 from grade_cli.ear.otoscopy.segmentation import find_membrane
 from grade_cli.ear.otoscopy.words import WORDS
 from grade_cli.errors import UsageError
 from grade_cli.features.view import View
-from grade_cli.inputs.grades import Grades
+from grade_cli.inputs.tables.grades import Grades
+from grade_cli.learning.bases import Explanation, Learner, Training
 from grade_cli.learning.calibration import calibrate, softmax
 from grade_cli.learning.folds import assign_folds
 from grade_cli.learning.machines import INNER_FOLDS
-from grade_cli.learning.training import Explanation, Floats, Learner, Training
 from grade_cli.storage.cache import Arrays
 
 LEAST_SHARE = 0.01  # added to each class's, so that no rule is ever certain

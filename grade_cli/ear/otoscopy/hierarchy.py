@@ -5,9 +5,9 @@ Three questions send an image to one of two pairs, AOM/OME or NOE/OME, and a wei
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.ear.otoscopy.words import WORDS, finding
 from grade_cli.learning.calibration import balancing_weights, softmax
-from grade_cli.learning.training import Floats, Indices
 from grade_cli.storage.cache import Arrays
 
 CLASSES = ("aom", "noe", "ome")

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from grade_cli.arrays import Floats, Mask
 from grade_cli.ear.otoscopy.lit_field import find_lit_field, resized
 from grade_cli.errors import Ungradable
 from grade_cli.features.cropping import MIN_SIDE, continued
 from grade_cli.features.tissue import Tissue
 from grade_cli.features.tissue.refusal import refuse_tiny
-from grade_cli.features.view import Floats, Mask, Modality, View
+from grade_cli.features.view import Modality, View
 from grade_cli.inputs.files import OTOSCOPY_MODALITIES, read_scan
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 
 SIDE = 320  # pixels across the field, so that no description depends on the camera's resolution
 ONE_TINT = 0.025  # the colours' spread off their main axis, as a share of that along it

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.features.view import Floats, Mask, View
+from grade_cli.arrays import Floats, Mask
+from grade_cli.features.view import View
 
 RAYS = 64
 RADIUS = 48  # pixels of the field's radius, in the picture that the contour grows on

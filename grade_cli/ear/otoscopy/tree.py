@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from grade_cli.arrays import Floats, Indices
 from grade_cli.ear.otoscopy.words import WORDS, finding
 from grade_cli.learning.calibration import balancing_weights
-from grade_cli.learning.training import Floats, Indices
 from grade_cli.storage.cache import Arrays
 
 DEPTH = 3  # or more, if there would be fewer than two leaves a class

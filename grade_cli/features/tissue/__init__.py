@@ -12,7 +12,7 @@ from grade_cli.features.tissue.healing import heal
 from grade_cli.features.tissue.marks import CELL, find_marks
 from grade_cli.features.tissue.pixels import opened, sample, window
 from grade_cli.features.tissue.refusal import refuse_covered, refuse_empty, refuse_tiny
-from grade_cli.inputs.scan import Scan
+from grade_cli.inputs.pictures.records import Scan
 
 __all__ = ["Tissue", "find_tissue"]
 

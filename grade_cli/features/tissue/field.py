@@ -7,7 +7,7 @@ import numpy as np
 
 from grade_cli.features.tissue.echoes import read_screen
 from grade_cli.features.tissue.pixels import Picture, Window, filled, outlines, shrink
-from grade_cli.inputs.scan import Region
+from grade_cli.inputs.pictures.records import Region
 
 LEAST_PANE = 0.12  # of the largest patch of echoes
 LEAST_PIECE = 0.01

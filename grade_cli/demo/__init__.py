@@ -1,0 +1,1 @@
+"""Folders of synthetic exports to try the tool on."""

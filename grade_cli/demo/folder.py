@@ -1,0 +1,32 @@
+"""A folder of synthetic exports with its manifest, to try the tool on."""
+
+import pkgutil
+from pathlib import Path
+
+from grade_cli.errors import UsageError
+from grade_cli.inputs.manifest import read_manifest
+from grade_cli.pipeline.run import Run
+from grade_cli.recipes.recipe import Recipe
+from grade_cli.recipes.registry import part_name
+from grade_cli.storage.overwriting import refusal
+
+EXPORTS = "synthetic_exports"
+_WRITERS = {"ultrasound": "placentas:write_placentas", "oct": "ears:write_oct"}
+
+
+def refuse_real_work(manifest: Path, *others: Path) -> None:
+    """The demo replaces only what an earlier demo left."""
+    if manifest.exists():
+        if all(row.get("synthetic") == "yes" for row in read_manifest(str(manifest)).rows):
+            return
+    elif not any(path.exists() for path in others):
+        return
+    present = next(path for path in (manifest, *others) if path.exists())
+    raise refusal(present, "it is not the demo's")
+
+
+def write_study(manifest: Path, patients: int, recipe: Recipe, run: Run) -> None:
+    modality = part_name("modality", recipe.modality)
+    if modality not in _WRITERS:
+        raise UsageError(f"there is no demo of {modality}; choose --modality {' or '.join(_WRITERS)}.")
+    pkgutil.resolve_name(f"grade_cli.demo.{_WRITERS[modality]}")(manifest, patients, recipe.seed, run)

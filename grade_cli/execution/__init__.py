@@ -1,0 +1,1 @@
+"""Where work runs: worker processes, a Dask cluster, or the shards of a job array."""

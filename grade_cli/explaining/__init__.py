@@ -1,0 +1,1 @@
+"""Why a model gave an image its grade."""

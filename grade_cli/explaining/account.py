@@ -1,0 +1,81 @@
+"""Grades a row, and gathers all that a picture of why needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from grade_cli.errors import RowError, Ungradable, UsageError
+from grade_cli.explaining.evidence import explain, local_encoders
+from grade_cli.explaining.similar import Atlas, Example
+from grade_cli.features.view import View
+from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.tables.cells import fold
+from grade_cli.inputs.tables.grades import grade_column, grade_number
+from grade_cli.learning.bases import Explanation
+from grade_cli.pipeline.describe import Describer
+from grade_cli.pipeline.model import TrainedModel
+from grade_cli.pipeline.predict import Grade, Prediction, judged
+from grade_cli.pipeline.row_image import RowImage
+
+
+@dataclass(frozen=True)
+class Account:
+    grade: Grade
+    target: str  # the class whose evidence is shown
+    explanation: Explanation
+    view: View  # like those of `similar`, it is fit to show
+    similar: Sequence[tuple[Example, View]]
+
+
+@dataclass(frozen=True)
+class Explainer:
+    model: TrainedModel
+    describer: Describer
+    target: str = ""  # the class to explain, if not the predicted one
+    atlas: Atlas | None = None
+    abstain: bool = True
+
+    def explain(self, row: Row) -> tuple[Prediction, Account | None]:
+        """There is an account exactly when the image is `ok`."""
+        model, opened = self.model, self.describer.open(row)
+        image, descriptions = self.describer.describe(opened)
+        prediction = judged(model, image, descriptions, abstain=self.abstain)
+        if prediction.verdict is None:
+            return prediction, None
+        grade = Grade.of(model, prediction.verdict.probabilities)
+        target, truth = self.target or grade.predicted, _class_named(model, row.get(grade_column([row])))
+        examples = self.atlas.nearest(image, descriptions) if self.atlas else []
+        try:
+            explanation = explain(model, descriptions, opened.view, model.classes.index(target), truth)
+            similar = [(each, _fit_to_show(self.describer.open(each.image.row))) for each in examples]
+            return prediction, Account(grade, target, explanation, _fit_to_show(opened), similar)
+        except (RowError, Ungradable) as failure:
+            return Prediction(image.failed(failure)), None
+
+
+def target_named(model: TrainedModel, typed: str | None) -> str:
+    """The class whose evidence the user asks for; empty if she names none."""
+    target = _class_named(model, typed or "")
+    if typed and not target:
+        raise UsageError(f"the model knows no grade {typed!r}; choose from {', '.join(model.classes)}.")
+    if typed and not local_encoders(model.recipe):
+        raise UsageError("this recipe has no heat map for each grade; leave --grade out.")
+    return target
+
+
+def _class_named(model: TrainedModel, typed: str) -> str:
+    number = grade_number(typed)
+    return next((name for name in model.classes if name in (fold(typed), str(number))), "")
+
+
+def _fit_to_show(opened: RowImage) -> View:
+    """A model trained with masking=off sees the burned-in text, but its pictures must not show it."""
+    view, shown = opened.view, opened.fit_to_show()
+    if shown is opened:
+        return view
+    left, top, width, height = view.box
+    tissue = shown.tissue.grey
+    grey = cv2.resize(tissue[top : top + height, left : left + width], view.grey.shape[::-1])
+    return replace(view, grey=np.asarray(grey, np.uint8))

@@ -1,0 +1,1 @@
+"""A file for each family of descriptors. `recipes/registry.py` gives each its name."""

@@ -1,0 +1,1 @@
+"""What only `scan` uses: from folders and label sheets to a manifest."""

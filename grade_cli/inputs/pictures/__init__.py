@@ -1,0 +1,1 @@
+"""Every other kind of image file, and what all readers of pixels share. `files.py` picks the reader."""

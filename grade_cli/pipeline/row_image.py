@@ -1,0 +1,157 @@
+"""One row's pixels, tissue and view, and the facts about them that are worth keeping."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from grade_cli.errors import RowError, Ungradable
+from grade_cli.features.fingerprint import fingerprint
+from grade_cli.features.tissue import Tissue
+from grade_cli.features.view import Modality, View
+from grade_cli.inputs.files import read_header
+from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.mask_files import read_mask
+from grade_cli.inputs.pictures.records import Header, Scan
+from grade_cli.pipeline.in_memory import ArrayRow, array_digest
+from grade_cli.storage.cache import file_digest
+
+OUTLINE_SIDE = 8
+_CHANGED = "the file changed while it was being read; run the command again"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What reading and masking found. It is cached, so it holds no identifier."""
+
+    width: int
+    height: int
+    frames: int
+    pixel_mm: float | None
+    pixel_digest: str
+    frame: int = 1  # the one that was read
+    refusal: str = ""  # why there is no tissue; the fields below are then empty
+    tissue_digest: str = ""  # the same for copies that differ only in their burned-in text
+    fingerprint: str = ""  # in hex; nearly the same for copies that were compressed or resized
+    region_digest: str = ""  # of the user's mask
+    tissue_fraction: float = 0.0
+    outline: list[int] = field(default_factory=list)  # the field, shrunk to OUTLINE_SIDE squared
+
+
+class RowImage:
+    """One row's pixels, read and masked only if they are asked for."""
+
+    def __init__(self, row: Row, modality: Modality, *, resample: bool, use_mask: bool = True) -> None:
+        self.row, self.modality, self.resample = modality.located(row), modality, resample
+        self.given_scan = row.scan if isinstance(row, ArrayRow) else None
+        self.given_region = row.region if isinstance(row, ArrayRow) and use_mask else None
+        self.mask_file = row.mask if use_mask else None
+        self._digested: dict[Path, object] = {}  # each file's stamp, from just before its digest
+
+    @cached_property
+    def scan(self) -> Scan:
+        given = self.given_scan
+        scan = self.modality.from_array(given) if given else self.modality.read(self.row)
+        self._require_unchanged()
+        return replace(scan, pixel_mm=self.row.pixel_mm or scan.pixel_mm)
+
+    @cached_property
+    def tissue(self) -> Tissue:
+        return self.modality.find_tissue(self.scan)
+
+    @cached_property
+    def region(self) -> NDArray[np.bool_] | None:
+        height, width = self.scan.grey.shape
+        if self.given_region is None:
+            label = self.row.get("mask_label")
+            region = read_mask(self.mask_file, (height, width), label) if self.mask_file else None
+            self._require_unchanged()
+            return region
+        if (shape := self.given_region.shape) != (height, width):
+            raise RowError(f"the mask has shape {shape} and the image {(height, width)}; make them the same")
+        return self.given_region
+
+    @cached_property
+    def mask(self) -> NDArray[np.bool_]:
+        """The tissue, narrowed by the user's mask."""
+        return self.tissue.mask if self.region is None else self.tissue.mask & self.region
+
+    @cached_property
+    def view(self) -> View:
+        scan = self.scan if self.resample else replace(self.scan, pixel_mm=None)
+        return self.modality.view(scan, self.tissue, self.region)
+
+    def image_digest(self) -> str:
+        if scan := self.given_scan:
+            return array_digest(scan.grey if scan.colour is None else scan.colour)
+        return self._digest(self.row.path, lambda: self.scan)
+
+    def other_inputs(self) -> list[object]:
+        """All that a description depends on besides the image, with digests in place of files."""
+        row = self.row
+        mask = None
+        if self.given_region is not None:
+            mask = array_digest(self.given_region)
+        elif self.mask_file:
+            mask = self._digest(self.mask_file, lambda: self.region) + row.get("mask_label")
+        extras = self.modality.other_inputs(row)
+        digested = (
+            self._digest(each, lambda: self.scan) if isinstance(each, Path) else each for each in extras
+        )
+        return [mask, row.frame, row.pixel_mm, *digested]
+
+    def fit_to_show(self) -> "RowImage":
+        """For pictures, which must hide burned-in text even where the recipe lets the grader see it."""
+        masked = self.modality.masked()
+        if masked == self.modality:
+            return self
+        return RowImage(self.row, masked, resample=self.resample, use_mask=self.mask_file is not None)
+
+    def header(self) -> Header:
+        return Header() if self.given_scan else read_header(self.row.path)
+
+    def _digest(self, path: Path, read: Callable[[], object]) -> str:
+        with suppress(OSError, ValueError):
+            if path.is_file():
+                stamp, digest = _stamp(path), file_digest(path)
+                self._digested.setdefault(path, stamp)
+                return digest
+        read()  # the file's own reader gives the best account of what is wrong
+        raise RowError(_CHANGED)
+
+    def _require_unchanged(self) -> None:
+        """Or new pixels would be cached under the digest of the old ones."""
+        if any(_stamp(path) != stamp for path, stamp in self._digested.items()):
+            raise RowError(_CHANGED)
+
+    def facts(self) -> Facts:
+        scan = self.scan
+        height, width = scan.grey.shape
+        facts = Facts(width, height, scan.frames, scan.pixel_mm, array_digest(scan.grey), scan.frame)
+        try:
+            fraction = np.count_nonzero(self.mask) / scan.grey.size
+        except Ungradable as refusal:
+            return replace(facts, refusal=str(refusal))
+        coarse = self.tissue.field[::4, ::4].astype(np.uint8) * 255
+        outline = cv2.resize(coarse, (OUTLINE_SIDE, OUTLINE_SIDE), interpolation=cv2.INTER_AREA)
+        return replace(
+            facts,
+            tissue_digest=array_digest(self.tissue.grey),
+            fingerprint=fingerprint(self.modality.identifying(scan, self.tissue)).hex(),
+            region_digest="" if self.region is None else array_digest(self.region),
+            tissue_fraction=float(fraction),
+            outline=list(outline.tobytes()) if self.modality.outline_is_shortcut else [],
+        )
+
+
+def _stamp(path: Path) -> object:
+    """Changes with any write to the file, even one that keeps its size and sets its time back."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
