@@ -92,7 +92,11 @@ class Descriptor(ABC):
     is_local: ClassVar[bool] = False  # gives a set of descriptors, for a codebook to encode
     names: ClassVar[tuple[str, ...]] = ()  # of its values, if they have names; `extract` prints their means
     modalities: ClassVar[tuple[str, ...]] = ()  # the only ones that it suits, if it is particular
-    libraries: ClassVar[tuple[str, ...]] = ()  # that its values depend on, besides NumPy and OpenCV
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Those that its values depend on, besides NumPy and OpenCV."""
+        return ()
 
     def ready(self) -> Self:
         """Fetches what it needs from outside, and pins that in its settings. Raises UsageError."""
