@@ -9,7 +9,8 @@ import numpy as np
 
 from grade_cli.errors import UsageError
 from grade_cli.features.descriptors import local_description
-from grade_cli.features.network import feature_maps, require_deep
+from grade_cli.features.network import needs_torch, start_pass
+from grade_cli.features.torch_network import require_deep
 from grade_cli.features.view import Descriptor, Detector, Floats, Mask, View
 from grade_cli.features.weights import label, locate, remember, weights_digest
 from grade_cli.settings import setting
@@ -18,8 +19,6 @@ from grade_cli.storage.cache import Arrays
 
 @dataclass(frozen=True)
 class Backbone(Descriptor):
-    libraries = ("torch", "transformers")
-
     backbone: str = setting("facebook/dinov2-small", "A Hugging Face model, or a folder that holds one")
     side: int = setting(224, "The tissue is resized to a square of so many pixels", within=(112, 1024))
     depth: float = setting(
@@ -28,8 +27,15 @@ class Backbone(Descriptor):
     revision: str = setting("", "The model's revision; training records the one it used")
     weights: str = setting("", "A digest that the weights must have; training records it")
 
+    @property
+    def folder(self) -> Path:
+        return locate(self.backbone, self.revision)[0]
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return ("torch", "transformers") if needs_torch(self.folder) else ()
+
     def ready(self) -> Self:
-        require_deep()
         folder, revision = locate(self.backbone, self.revision)
         digest = weights_digest(folder)
         if self.weights not in ("", digest):
@@ -37,6 +43,8 @@ class Backbone(Descriptor):
                 f"the weights of {self.backbone} are not those that were trained with. "
                 "Give their folder with --backbone, or train again."
             )
+        if needs_torch(folder):
+            require_deep("a backbone other than DINOv2")
         if not revision:
             remember(folder)
         return replace(
@@ -55,9 +63,9 @@ class Backbone(Descriptor):
             picture = cv2.cvtColor(view.grey, cv2.COLOR_GRAY2RGB) if view.colour is None else view.colour
             method = cv2.INTER_AREA if min(view.grey.shape) >= self.side else cv2.INTER_CUBIC
             square = np.asarray(cv2.resize(picture, (self.side, self.side), interpolation=method), np.uint8)
-            view.memo[key] = feature_maps(locate(self.backbone, self.revision)[0], square)
-        layers = view.memo[key]
-        summary, features = layers[max(round(self.depth * len(layers)), 1) - 1]
+            view.memo[key] = start_pass(self.folder, square)
+        count, layer = view.memo[key]
+        summary, features = layer(max(round(self.depth * count), 1))
         cover = cv2.resize(view.field.astype(np.float32), features.shape[1::-1], interpolation=cv2.INTER_AREA)
         return summary, features, cover >= cover.max() / 2
 

@@ -1,126 +1,39 @@
-"""Runs a pretrained vision network. Needs the extra `deep`."""
+"""Runs a pretrained vision network: DINOv2 in OpenCV, and any other in torch."""
 
-import importlib.util
-import inspect
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.errors import UsageError
+from grade_cli.features import dinov2, torch_network
 from grade_cli.features.view import Floats
-from grade_cli.features.weights import SCALING
+from grade_cli.features.weights import scaling
 
-_LAST_NORMS = ("layernorm", "post_layernorm", "norm")  # as ViT, CLIP and DINOv3 name it
-_UNUSED_WEIGHTS = ("pooler", "mask_token", "num_batches_tracked")
-
-
-def require_deep() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-        raise UsageError(
-            "this recipe needs the extra `deep`. In a checkout of grade-cli, run: pip install '.[deep]'"
-        )
+Layer = tuple[Floats, Floats]  # its summary (D,), and its features (rows, columns, D)
 
 
-def device() -> str:
-    import torch
+def feature_maps(folder: Path, picture: NDArray[np.uint8], layers: Sequence[int]) -> list[Layer]:
+    """Those layers, counted from 1, for an RGB picture (H, W, 3) of any size.
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
-@contextmanager
-def repeatable() -> Iterator[None]:
-    """Around all work in torch. Its settings are global, so a caller in Python gets her own back."""
-    import torch
-
-    threads, deterministic = torch.get_num_threads(), torch.backends.cudnn.deterministic
-    torch.set_num_threads(1)  # sums over several threads depend on how many there are
-    torch.backends.cudnn.deterministic = True
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-        torch.backends.cudnn.deterministic = deterministic
+    Pixels at the right and bottom that fill no whole patch are left out.
+    """
+    count, layer = start_pass(folder, picture)
+    if not all(1 <= number <= count for number in layers):
+        raise ValueError(f"the backbone has layers 1 to {count}, not {list(layers)}")
+    return [layer(number) for number in layers]
 
 
-@repeatable()
-def feature_maps(folder: Path, picture: NDArray[np.uint8]) -> list[tuple[Floats, Floats]]:
-    """For an RGB picture, each layer's summary (D,) and its features (rows, columns, D)."""
-    import torch
-
-    try:
-        network, mean, deviation = _load(folder)
-        pixels = torch.from_numpy((picture.astype(np.float32) / 255 - mean) / deviation)
-        with torch.inference_mode():
-            return _layers(network, pixels.permute(2, 0, 1)[None].to(device()))
-    except MemoryError:
-        raise
-    except Exception as error:  # each of the hundreds of architectures fails in its own way
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise UsageError(
-            f"the backbone {folder} cannot be used: {cause}. "
-            "Choose a plain vision transformer or a convolutional network."
-        ) from error
+def start_pass(folder: Path, picture: NDArray[np.uint8]) -> tuple[int, Callable[[int], Layer]]:
+    """The number of layers, and a function that gives one. DINOv2 runs only as deep as it is asked to."""
+    mean, deviation = scaling(folder)
+    pixels = (picture.astype(np.float32) / 255 - mean) / deviation
+    if needs_torch(folder):
+        layers = torch_network.all_layers(folder, pixels)
+        return len(layers), lambda number: layers[number - 1]
+    run = dinov2.Pass(folder, pixels)
+    return run.depth, run.layer
 
 
-def _layers(network: Any, pixels: Any) -> list[tuple[Floats, Floats]]:
-    options = {"output_hidden_states": True}
-    if "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
-        options["interpolate_pos_encoding"] = True  # or it takes only the size that it was trained at
-    output = network(pixels, **options)
-    states = output.hidden_states[1:]
-    if states[0].ndim == 4:  # a convolutional network
-        maps = [state[0].permute(1, 2, 0).cpu().numpy() for state in states]
-        return [(features.mean(axis=(0, 1)), features) for features in maps]
-
-    rows, columns = (side // getattr(network.config, "patch_size", 1) for side in pixels.shape[2:])
-    norm = next((getattr(network, name) for name in _LAST_NORMS if hasattr(network, name)), None)
-    extra = states[-1].shape[1] - rows * columns  # a class token and registers, which come first
-    if norm is None or extra < 0 or "ids_restore" in output:  # a masked autoencoder shuffles its patches
-        raise ValueError(f"{network.config.model_type} does not keep one token for each patch")
-    layers = [norm(state)[0].cpu().numpy() for state in states]
-    return [
-        (tokens[0] if extra else tokens.mean(axis=0), tokens[extra:].reshape(rows, columns, -1))
-        for tokens in layers
-    ]
-
-
-@cache
-def _load(folder: Path) -> tuple[Any, Floats, Floats]:
-    import torch
-    import transformers
-
-    with _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
-        whole, loading = transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
-        )
-    network = getattr(whole, "vision_model", whole)  # CLIP and SigLIP also have a half for text
-    if "pixel_values" not in inspect.signature(network.forward).parameters:
-        raise ValueError(f"{whole.config.model_type} does not take pictures")
-    # transformers would fill these with random numbers, and others in each process.
-    if lacking := [key for key in loading["missing_keys"] if not any(map(key.count, _UNUSED_WEIGHTS))]:
-        raise ValueError(f"its weights lack {min(lacking)}")
-    # The processor classes need torchvision, and these two values are all that is wanted of them.
-    path = folder / SCALING
-    scaling = json.loads(path.read_bytes()) if path.exists() else {}
-    mean = np.array(scaling.get("image_mean", (0.485, 0.456, 0.406)), np.float32)
-    deviation = np.array(scaling.get("image_std", (0.229, 0.224, 0.225)), np.float32)
-    return network.float().eval().to(device()), mean, deviation
-
-
-@contextmanager
-def _quiet(logging: Any) -> Iterator[None]:
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+def needs_torch(folder: Path) -> bool:
+    return not dinov2.is_dinov2(folder)

@@ -3,19 +3,25 @@
 A folder's path may name a person or a project, so whatever is shared calls it by a label, NAME@DIGEST.
 """
 
+import json
 import os
 import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from grade_cli.errors import GradeError, UsageError
+from grade_cli.features.view import Floats
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import file_digest, key_of
 
+CONFIG = "config.json"
 SCALING = "preprocessor_config.json"
 # Weights in other formats are pickles, which can run code.
-_FILES = ("config.json", SCALING, "*.safetensors", "*.safetensors.index.json")
+_FILES = (CONFIG, SCALING, "*.safetensors", "*.safetensors.index.json")
 _LABEL_DIGITS = 12
 _LABEL = re.compile(rf"([^/]*)@([0-9a-f]{{{_LABEL_DIGITS}}})")
 
@@ -35,6 +41,23 @@ def weights_digest(folder: Path) -> str:
     if not any(folder.glob("*.safetensors")):
         raise UsageError(f"the backbone {folder} has no .safetensors weights. Save it with save_pretrained.")
     return key_of(*(file_digest(path) for pattern in _FILES for path in sorted(folder.glob(pattern))))
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise UsageError(
+            f"the backbone {path.parent} has no readable {path.name}. Copy it from where the weights came."
+        ) from error
+
+
+@cache
+def scaling(folder: Path) -> tuple[Floats, Floats]:
+    """The mean and deviation of each colour that the network was trained with, or else ImageNet's."""
+    given = read_settings(folder / SCALING) if (folder / SCALING).exists() else {}
+    mean = np.array(given.get("image_mean", (0.485, 0.456, 0.406)), np.float32)
+    return mean, np.array(given.get("image_std", (0.229, 0.224, 0.225)), np.float32)
 
 
 def label(folder: Path, digest: str) -> str:
@@ -103,7 +126,7 @@ def _lack(name: str, folder: Path) -> str:
 
     if not any(folder.glob("*.safetensors")):
         return "no safetensors weights"
-    for file in ("config.json", SCALING):
+    for file in (CONFIG, SCALING):
         if try_to_load_from_cache(name, file, revision=folder.name) is None:  # nor known not to exist
             return f"no {file}"
     return ""

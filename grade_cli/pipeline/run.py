@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
-from grade_cli.features.network import repeatable
+from grade_cli.features.torch_network import repeatable
 from grade_cli.learning.training import Map
 from grade_cli.pipeline.workers import Item, Result, map_in_workers, usable_cores
 from grade_cli.progress import progress

@@ -14,7 +14,7 @@ import numpy as np
 from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
 from grade_cli.ear.networks.regimen import augmented, balanced_batches, learning_rate
 from grade_cli.errors import UsageError
-from grade_cli.features.network import repeatable, require_deep
+from grade_cli.features.torch_network import repeatable, require_deep
 from grade_cli.features.view import View
 from grade_cli.learning.calibration import softmax
 from grade_cli.learning.folds import assign_folds, groups_per_class

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from grade_cli.ear.networks.picture import Pixels
-from grade_cli.features.network import device, repeatable
+from grade_cli.features.torch_network import device, repeatable
 from grade_cli.progress import progress
 from grade_cli.storage.cache import Arrays, Cache
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from grade_cli.ear.networks.anomaly import NORMAL, AnomalyLearner, thresholded
 from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
-from grade_cli.features.network import repeatable, require_deep
+from grade_cli.features.torch_network import repeatable, require_deep
 from grade_cli.features.view import View
 from grade_cli.learning.folds import assign_folds
 from grade_cli.learning.training import Explanation, Floats, Indices, Training
