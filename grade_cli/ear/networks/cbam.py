@@ -15,7 +15,7 @@ from grade_cli.arrays import Floats, Indices
 from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
 from grade_cli.ear.networks.regimen import augmented, balanced_batches, learning_rate
 from grade_cli.errors import UsageError
-from grade_cli.features.network import repeatable, require_deep
+from grade_cli.features.torch_network import repeatable, require_deep
 from grade_cli.features.view import View
 from grade_cli.learning.bases import Explanation, Learner, Training
 from grade_cli.learning.calibration import softmax
