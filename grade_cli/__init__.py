@@ -11,7 +11,7 @@ _HOMES = {
     "api.study": ("read_study",),
     "api.evaluation": ("Evaluation", "evaluate"),
     "api.model": ("Model", "load_model"),
-    "api.results": ("Evidence", "Result"),
+    "api.results": ("Evidence", "Placenta", "Result"),
     "inputs.files": ("read_header", "read_scan"),
     "inputs.mask_files": ("read_mask",),
     "features.tissue": ("find_tissue",),

@@ -4,7 +4,7 @@ from grade_cli.api.evaluation import Evaluation, evaluate
 from grade_cli.api.grader import Grader
 from grade_cli.api.images import Image
 from grade_cli.api.model import Model, load_model
-from grade_cli.api.results import Evidence, Result
+from grade_cli.api.results import Evidence, Placenta, Result
 from grade_cli.api.study import read_study
 from grade_cli.errors import GradeError
 from grade_cli.features.tissue import find_tissue
@@ -22,6 +22,7 @@ __all__ = [
     "Image",
     "LocalDescriptors",
     "Model",
+    "Placenta",
     "Result",
     "VladEncoder",
     "evaluate",

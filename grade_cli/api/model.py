@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from grade_cli.api.images import AnyImage, Image, cell_of, row_of, rows_of
-from grade_cli.api.results import Evidence, Result
+from grade_cli.api.results import Evidence, Placenta, Result
 from grade_cli.api.runs import run_for
 from grade_cli.arrays import Floats
 from grade_cli.errors import RowError, UsageError
@@ -18,6 +18,7 @@ from grade_cli.learning.conformal import COVERAGE
 from grade_cli.pipeline import model as saved
 from grade_cli.pipeline.describe import Described, lost_row
 from grade_cli.pipeline.in_memory import ARRAY
+from grade_cli.pipeline.outlining import Outlining, require_outliner
 from grade_cli.pipeline.patients import IdRules
 from grade_cli.pipeline.predict import Grade, Prediction, predict
 from grade_cli.pipeline.visits import gather_visits, visit_columns
@@ -50,7 +51,8 @@ class Model:
         """One file or array; see `Image`. Raises GradeError where `predict` would print `error`."""
         row = _one_row(image, pixel_mm, mask, frame)
         (result,) = self.grade_all([row], coverage=coverage, abstain=abstain)
-        return _unless_error(result, row)
+        _require_read(result, row)
+        return result
 
     def grade_all(
         self,
@@ -114,7 +116,9 @@ class Model:
 
         model, row = self.trained, _one_row(image, pixel_mm, mask, frame)
         run, target = run_for([row], None, 1), target_named(model, cell_of(grade))
-        explainer = Explainer(model, model.describer(run.cache), target, abstain=abstain)
+        explainer = Explainer(
+            model, model.describer(run.cache), model.outliner(run.cache, [row]), target, abstain=abstain
+        )
 
         def draw(row: Row) -> Evidence:
             prediction, account = explainer.explain(row)
@@ -129,8 +133,33 @@ class Model:
             return Evidence(self._result(Prediction(lost_row(row, cause)), COVERAGE))
 
         (evidence,) = run.map(draw, [row], title="explaining", lost=lost)
-        _unless_error(evidence.result, row)
+        _require_read(evidence.result, row)
         return evidence
+
+    def outline(self, image: AnyImage, *, frame: int | None = None) -> Placenta:
+        """As `grade-cli outline --model`. Raises as `grade` does, and if the model has no finder."""
+        row = _one_row(image, None, None, frame)
+        run = run_for([row], None, 1)
+        outlining = Outlining(require_outliner(self.trained, run), {})
+
+        def find(row: Row) -> Placenta:
+            seen, opened = outlining.outline(row)
+            mask = opened.region if seen.found and seen.image.status == "ok" else None
+            return Placenta(
+                seen.image.status,
+                seen.image.reason,
+                seen.probability,
+                seen.certainty,
+                mask,
+                _path(seen.image),
+            )
+
+        def lost(row: Row, cause: str) -> Placenta:
+            return Placenta("error", lost_row(row, cause).reason)
+
+        (placenta,) = run.map(find, [row], title="outlining", lost=lost)
+        _require_read(placenta, row)
+        return placenta
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """As a model file that every command takes. Without `force`, it replaces only another model."""
@@ -144,7 +173,7 @@ class Model:
         if verdict is None:
             return Result(image.status, image.reason, path=_path(image))
         grade = self._grade(verdict.probabilities, coverage)
-        return Result("ok", **grade, details=verdict.details, path=_path(image))
+        return Result("ok", **grade, details=verdict.details, path=_path(image), region=image.region)
 
     def _grade(self, probabilities: Floats | None, coverage: float) -> dict[str, Any]:
         if probabilities is None:
@@ -167,10 +196,9 @@ def _one_row(
     return row_of(image, "the image")
 
 
-def _unless_error(result: Result, row: Row) -> Result:
+def _require_read(result: Result | Placenta, row: Row) -> None:
     if result.status == "error":
         raise RowError(f"{row.path}: {result.reason}")
-    return result
 
 
 def _check(coverage: float) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from grade_cli.arrays import Floats
+from grade_cli.arrays import Floats, Mask
 from grade_cli.pipeline.describe import Status
 
 
@@ -19,6 +19,7 @@ class Result:
     expected_grade: float | None = None  # for ordered classes only
     details: dict[str, str] = field(default_factory=dict)  # the learner's own columns
     path: str | None = field(default=None, compare=False)  # None for an array
+    region: str = ""  # "drawn" or "found", if an outline was graded
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,3 +33,15 @@ class Evidence:
 
     def _repr_png_(self) -> bytes | None:
         return self.png
+
+
+@dataclass(frozen=True, eq=False)
+class Placenta:
+    """Where a model's finder sees the placenta in an image."""
+
+    status: Status
+    reason: str = ""
+    probability: float | None = None  # that one is in view
+    certainty: float | None = None  # from 0 to 1: how far to trust this answer
+    mask: Mask | None = None  # the size of the image; None if none was found
+    path: str | None = None

@@ -12,8 +12,9 @@ from grade_cli.inputs.manifest import Row, name_rows, read_manifest, splits
 from grade_cli.inputs.paths import PathLike
 from grade_cli.messages import log
 from grade_cli.pipeline.choice import Choice
-from grade_cli.pipeline.cohort import Labelled, assemble
+from grade_cli.pipeline.cohort import Labelled
 from grade_cli.pipeline.describe import Describer, Preparation
+from grade_cli.pipeline.gathering import assemble
 from grade_cli.pipeline.patients import IdRules
 
 

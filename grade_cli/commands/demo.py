@@ -22,15 +22,23 @@ REPORT = "report.html"
 @click.option(
     "--patients", type=click.IntRange(40, 10_000), default=60, show_default=True, help="To simulate."
 )
+@click.option(
+    "--outlines",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Give N scans a mask, and find the rest.",
+)
 @options.recipe_options
 @options.run_options
 @options.guard_option
-def command(output: Path, patients: int, choice: Choice, run: Run, guard: Guard) -> None:
+def command(output: Path, patients: int, outlines: int, choice: Choice, run: Run, guard: Guard) -> None:
     """Simulate scans, then train, evaluate and write a report on them.
 
     \b
     Example:
       grade-cli demo -o demo/
+      grade-cli demo --outlines 20
       grade-cli demo --modality oct -o ears/
     """
     from grade_cli.demo.folder import refuse_real_work, write_study
@@ -48,7 +56,7 @@ def command(output: Path, patients: int, choice: Choice, run: Run, guard: Guard)
     guard.file(model_path, MODEL)
     guard.file(report, DEMO_PAGE)
     recipe = options.announced(choice.alone())
-    write_study(manifest, patients, recipe, run)
+    write_study(manifest, patients, outlines, recipe, run)
     table = read_manifest(str(manifest))
     save_trained(*train(Labelled.of(table), recipe, run), model_path)
     study = evaluate(table, recipe, run)

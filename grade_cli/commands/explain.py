@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @click.option("--grade", metavar="CLASS", help="Show the evidence for this grade, not for the predicted one.")
 @click.option("--similar", metavar="MANIFEST", help="The training manifest: adds its most similar images.")
 @click.option("--no-abstain", is_flag=True, help="Explain even images that are unlike the training data.")
-@click.option("--backbone", metavar="FOLDER", help="Where the weights of a deep model now lie.")
+@click.option("--backbone", metavar="FOLDER", help="Where the weights of the model's network now lie.")
 @options.run_options
 @options.guard_option
 def command(
@@ -86,7 +86,14 @@ def command(
     guard.file(report, EXPLANATIONS_PAGE)
     guard.folder(output)
     atlas = Atlas.of(saved, Labelled.of(training), run) if training else None
-    explainer = Explainer(saved, saved.describer(run.cache), target, atlas, abstain=not no_abstain)
+    explainer = Explainer(
+        saved,
+        saved.describer(run.cache),
+        saved.outliner(run.cache, table.rows),
+        target,
+        atlas,
+        abstain=not no_abstain,
+    )
     grades = GradeTable(saved, COVERAGE, table)
     explained: list[Explained] = []
 
@@ -106,7 +113,7 @@ def command(
     def results() -> Iterator[tuple[Described, dict[str, str]]]:
         for each in run.map(draw, table.rows, title="explaining", lost=lost):
             explained.append(each)
-            yield each.prediction.image, grades.image_cells(each.prediction.verdict) | _cells(each)
+            yield each.prediction.image, grades.image_cells(each.prediction) | _cells(each)
 
     own = [*grades.columns, EXPLAINED.plus("similar") if atlas else EXPLAINED]
     statuses = write_rows(Destination(), table, own, results())

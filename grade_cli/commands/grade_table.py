@@ -14,7 +14,6 @@ from grade_cli.commands.guard import Destination
 from grade_cli.commands.output import write_rows
 from grade_cli.inputs.manifest import Manifest
 from grade_cli.inputs.tables.own_columns import GRADED, POOLED, STATUS, Columns
-from grade_cli.pipeline.fitted import Verdict
 from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.predict import Grade, Prediction
 from grade_cli.pipeline.visits import Visit
@@ -37,7 +36,7 @@ class GradeTable:
         if self.by:
             from_headers = [name for name in self.by if name not in self.manifest.columns]
             return [STATUS, POOLED.plus(*from_headers), graded.plus(*self._report())]
-        return [STATUS, graded.plus(*self.model.recipe.learner.detail_columns, *self._report())]
+        return [STATUS, graded.plus("region", *self.model.recipe.learner.detail_columns, *self._report())]
 
     def cells(self, probabilities: Floats | None) -> dict[str, str]:
         if probabilities is None:
@@ -51,11 +50,13 @@ class GradeTable:
             **{f"p_{name}": f"{chance:.6f}" for name, chance in grade.probabilities.items()},
         }
 
-    def image_cells(self, verdict: Verdict | None) -> dict[str, str]:
-        return self.cells(verdict.probabilities) | verdict.details if verdict else {}
+    def image_cells(self, prediction: Prediction) -> dict[str, str]:
+        if (verdict := prediction.verdict) is None:
+            return {}
+        return self.cells(verdict.probabilities) | {"region": prediction.image.region} | verdict.details
 
     def write_images(self, output: Destination, predictions: Iterable[Prediction]) -> Counter[str]:
-        results = ((each.image, self.image_cells(each.verdict) | self._report(each)) for each in predictions)
+        results = ((each.image, self.image_cells(each) | self._report(each)) for each in predictions)
         return write_rows(output, self.manifest, self.columns, results)
 
     def write_visits(self, output: Destination, visits: Sequence[Visit]) -> Counter[str]:

@@ -36,7 +36,7 @@ FLAGS = {
     "method": "The encoding: fv, vlad or bovw.",
     "components": "The size of the codebook.",
     "pca": "Dimensions kept by whitening.",
-    "backbone": "The pretrained network of the deep recipe: a name or a folder.",
+    "backbone": "The pretrained network, for the finder and the deep recipe: a name or a folder.",
     "normal": "The healthy class, for recipes that look for what is unlike it.",
     "seed": "Seeds every random choice.",
 }

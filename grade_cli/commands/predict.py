@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     "--sr", type=options.FOLDER, metavar="DIR", help="Save a DICOM Structured Report of each image."
 )
 @click.option("--no-abstain", is_flag=True, help="Grade even images that are unlike the training data.")
-@click.option("--backbone", metavar="FOLDER", help="Where the weights of a deep model now lie.")
+@click.option("--backbone", metavar="FOLDER", help="Where the weights of the model's network now lie.")
 @options.shard_option
 @options.run_options
 @options.guard_option

@@ -18,6 +18,7 @@ COMMANDS = (
     "scan",
     "agree",
     "check",
+    "outline",
     "extract",
     "encode",
     "train",

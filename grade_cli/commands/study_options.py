@@ -77,7 +77,7 @@ class Outputs:
             write_study_page(asked.report, studies, run, identify=asked.identify)
         if asked.figures:
             save_figures(asked.figures, studies)
-        finish_cohort(len(cohort.images), cohort.skipped)
+        finish_cohort(len(cohort.images) - len(first.outcome.not_found), first.outcome.skipped)
 
 
 def study_options(command: options.Command) -> options.Command:

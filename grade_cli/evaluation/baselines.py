@@ -32,7 +32,7 @@ def shortcut_scores(outcome: Outcome, plan: Plan | None) -> dict[str, Score]:
         "site": _cue(cohort, "site"),
         "scanner": _cue(cohort, "scanner"),
         "pixel_size": np.log([[facts.pixel_mm or np.nan] for facts in cohort.facts]),
-        "outline": np.array([facts.outline for facts in cohort.facts], float),
+        "outline": np.array([facts.field_shape for facts in cohort.facts], float),
     }
     scores = {name: _score([cue], outcome, plan) for name, cue in cues.items()}
     return scores | {"together": _score(list(cues.values()), outcome, plan)}
@@ -67,7 +67,7 @@ def _score(cues: Sequence[Floats], outcome: Outcome, plan: Plan | None) -> Score
         }
 
     key = content_key(cohort.labels, classes, folds.folds, folds.test_only, *cues)
-    guesses = cohort.describer.cache.fetch(key, guess)["guesses"]
+    guesses = cohort.describer.cache.fetch(key, guess)["guesses"][:, np.isin(folds.tested, outcome.tested)]
     # A useless cue can score below chance, as each fold lacks what its test side holds. That is no gain.
     chance = 1 / len(np.unique(outcome.labels))
     repeats = [

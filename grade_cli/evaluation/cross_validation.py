@@ -1,29 +1,52 @@
 """Tests a recipe on patients that it has not seen, fitting everything again for each fold."""
 
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from grade_cli.arrays import Flags
 from grade_cli.errors import GradeError
 from grade_cli.evaluation.intervals import content_key
 from grade_cli.evaluation.outcome import Outcome, tabulate
+from grade_cli.evaluation.outlines import hidden_lessons
 from grade_cli.evaluation.plans import Plan, Trial
 from grade_cli.pipeline.cohort import Cohort
+from grade_cli.pipeline.describe import Described
+from grade_cli.pipeline.gathering import look_ahead
 from grade_cli.pipeline.learn import fit, fit_key
+from grade_cli.pipeline.predict import Prediction
 from grade_cli.pipeline.run import Run
+from grade_cli.pipeline.train import MIN_PATIENTS
 from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.cache import Arrays
 
 
 def cross_validate(recipe: Recipe, cohort: Cohort, plan: Plan, run: Run) -> Outcome:
-    results = run_trials(recipe, cohort, plan.trials, run)
-    verdicts = {name: plan.collect([result[name] for result in results]) for name in results[0]}
-    return Outcome(recipe, cohort, plan.design, plan.tested, plan.folds[:, plan.tested], **verdicts)
+    """Its probabilities are NaN where no placenta was found."""
+    results = run_trials(recipe, cohort, plan, plan.trials, run)
+    tables: dict[str, Any] = {
+        name: plan.collect([each[name] for each in results]) for name in results[0] if name != "marks"
+    }
+    outcome = Outcome(recipe, cohort, plan.design, plan.tested, plan.folds[:, plan.tested], **tables)
+    if cohort.lessons is None:
+        return outcome
+    with warnings.catch_warnings(action="ignore"):  # of the lessons that no trial hid
+        return replace(outcome, marks=np.nanmean([each["marks"] for each in results], axis=0))
 
 
-def run_trials(recipe: Recipe, cohort: Cohort, trials: list[Trial], run: Run) -> list[Arrays]:
-    """What a fit on each trial's training images says of its test images."""
+def run_trials(recipe: Recipe, cohort: Cohort, plan: Plan, trials: list[Trial], run: Run) -> list[Arrays]:
+    """What a fit on each trial's training images says of its test images, which are the plan's."""
+    lessons, hidden = cohort.lessons, hidden_lessons(cohort, plan)
     keys = [
-        content_key(fit_key(recipe, cohort, trial.train), [cohort.images[index].keys for index in trial.test])
-        for trial in trials
+        content_key(
+            fit_key(recipe, cohort, trial.train),
+            [(cohort.images[index].keys, cohort.images[index].outline) for index in trial.test],
+            lessons and (lessons.key(~unseen, recipe.seed), lessons.key(unseen, recipe.seed)),
+        )
+        for trial, unseen in zip(trials, hidden, strict=True)
     ]
     results = {key: result for key in keys if (result := run.cache.get(key))}
     pending = [index for index, key in enumerate(keys) if key not in results]
@@ -32,11 +55,9 @@ def run_trials(recipe: Recipe, cohort: Cohort, trials: list[Trial], run: Run) ->
     threads = dict.fromkeys(pending[len(pending) - left_over :], run.cores // max(left_over, 1))
 
     def attempt(index: int) -> Arrays:
-        trial = trials[index]
-        fitted = fit(recipe, cohort, trial.train, replace(run, jobs=threads.get(index, 1)))
-        tested = [cohort.images[image] for image in trial.test]
-        verdicts = [fitted.judge(image, cohort.describer.load_all(image)) for image in tested]
-        result = tabulate(fitted, verdicts, ordered=cohort.ordered)
+        result = _attempt(
+            recipe, cohort, trials[index], hidden[index], replace(run, jobs=threads.get(index, 1))
+        )
         run.cache.put(keys[index], result)
         return result
 
@@ -45,8 +66,35 @@ def run_trials(recipe: Recipe, cohort: Cohort, trials: list[Trial], run: Run) ->
 
     if pending:
         recipe.learner.preload()
+        if lessons:
+            look_ahead(lessons, [image.row for image in cohort.images], run)
     for index, result in zip(
         pending, run.map(attempt, pending, title="folds", lost=lost, long=True), strict=True
     ):
         results[keys[index]] = result
     return [results[key] for key in keys]
+
+
+def _attempt(recipe: Recipe, cohort: Cohort, trial: Trial, hidden: Flags, run: Run) -> Arrays:
+    def judge(images: Iterable[Described]) -> list[Prediction]:
+        load = cohort.describer.load_all
+        return [
+            Prediction(each, fitted.judge(each, load(each)) if each.status == "ok" else None)
+            for each in images
+        ]
+
+    if cohort.lessons is None:
+        fitted = fit(recipe, cohort, trial.train, run)
+        own = judge(cohort.images[index] for index in trial.test)
+        return tabulate(fitted, own, own, cohort)
+
+    with run.threads():
+        outliner = cohort.lessons.learn(~hidden, recipe.seed)
+    training = cohort.only(trial.train, cohort.outlined(outliner, trial.train, run))
+    needed = recipe.learner.needed_classes(cohort.classes)
+    training.require_patients(MIN_PATIENTS, "each fold, once its placentas are found,", of=needed)
+    fitted = fit(recipe, training, np.arange(len(training.images)), run)
+    found = judge(cohort.outlined(outliner, trial.test, run, own_masks=False))
+    tested = (cohort.images[index] for index in trial.test)
+    own = [judge([image])[0] if image.row.mask else each for image, each in zip(tested, found, strict=True)]
+    return tabulate(fitted, own, found, cohort) | {"marks": cohort.lessons.marks(outliner, hidden)}

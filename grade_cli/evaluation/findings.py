@@ -10,9 +10,11 @@ from grade_cli.inputs.manifest import name_rows, splits
 from grade_cli.inputs.tables.cells import fold
 from grade_cli.inputs.tables.grades import Grades
 from grade_cli.messages import plural
-from grade_cli.pipeline.cohort import are_few, thin_grades
+from grade_cli.pipeline.cohort import thin_grades
 from grade_cli.pipeline.copies import same_picture
 from grade_cli.pipeline.describe import Described
+from grade_cli.pipeline.gathering import are_few
+from grade_cli.pipeline.lessons import MIN_MASKS, count_masks, too_few_masks
 from grade_cli.pipeline.patients import Identity, IdRules, group, identify
 
 THIN = 10  # patients in a grade, below which its recall is little more than a guess
@@ -72,9 +74,9 @@ def _partly_known(images: list[Described], identities: list[Identity], grades: l
     graded = [index for index, grade in enumerate(grades) if grade]
     if unknown := [images[index].row for index in graded if not identities[index].known]:
         yield f"No patient or study is known for {name_rows(unknown)}. Fill in the patient column."
-    spaced = [image.spaced for image in images]
-    for what, known in (("pixel_mm", spaced), ("mask", [bool(image.row.mask) for image in images])):
-        lacking = [images[index].row for index in graded if not known[index]]
-        if 0 < len(lacking) < len(graded):
-            effect = "leave them out" if are_few(len(lacking), len(graded)) else "use it for no image"
-            yield f"There is no {what} for {name_rows(lacking)}, so training will {effect}."
+    unspaced = [images[index].row for index in graded if not images[index].spaced]
+    if 0 < len(unspaced) < len(graded):
+        effect = "leave them out" if are_few(len(unspaced), len(graded)) else "use it for no image"
+        yield f"There is no pixel_mm for {name_rows(unspaced)}, so training will {effect}."
+    if 0 < (masks := count_masks([image.row for image in images])) < min(MIN_MASKS, len(images)):
+        yield f"Masks: {too_few_masks(masks)}"

@@ -25,8 +25,9 @@ def learning_curve(outcome: Outcome, plan: Plan, run: Run) -> list[dict[str, Any
     points: dict[float, dict[str, Any]] = {}  # by size, since the small shares of a small study coincide
     for share in SHARES:
         trials = [thinned(cohort, *each, share) for each in zip(plan.trials, queues, strict=True)]
-        results = run_trials(outcome.recipe, cohort, trials, run)
+        results = run_trials(outcome.recipe, cohort, plan, trials, run)
         guesses = plan.collect([result["probabilities"].argmax(axis=1) for result in results])
+        guesses = guesses[:, np.isin(plan.tested, outcome.tested)]
         pairs = zip(guesses, outcome.predicted, strict=True)
         patients = float(np.mean([len(np.unique(cohort.patients[trial.train])) for trial in trials]))
         points[patients] = {

@@ -1,17 +1,22 @@
 """What an evaluation found, before it is measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grade_cli.arrays import Floats, Indices
+from grade_cli.arrays import Flags, Floats, Indices
+from grade_cli.errors import GradeError, Ungradable
 from grade_cli.evaluation.intervals import Bootstrap
 from grade_cli.evaluation.metrics import Scale, scale_of
+from grade_cli.features.outline import SIDE
 from grade_cli.learning.conformal import COVERAGE
 from grade_cli.pipeline.cohort import Cohort
-from grade_cli.pipeline.fitted import Fitted, Verdict
+from grade_cli.pipeline.describe import Described
+from grade_cli.pipeline.finding import NOT_FOUND
+from grade_cli.pipeline.fitted import Fitted
+from grade_cli.pipeline.predict import Prediction
 from grade_cli.recipes.recipe import Recipe
 from grade_cli.storage.cache import Arrays
 
@@ -26,6 +31,27 @@ class Outcome:
     probabilities: Floats  # (repeats, tested, classes)
     plausible: NDArray[np.bool_]  # (repeats, tested, classes): the conformal sets at COVERAGE
     familiar: NDArray[np.bool_]  # (repeats, tested): False where `predict` would decline
+    by_finder: Floats  # like `probabilities`, but within found outlines even where the user drew one
+    outlines: NDArray[np.uint8]  # (repeats, tested, bytes): the bits of each found `Outline`
+    marks: Floats | None = None  # what `Lessons.marks` says, as the mean of the trials
+    not_found: tuple[Described, ...] = ()  # images of the test side that could not be graded after all
+
+    @property
+    def graded(self) -> Flags:
+        """For each tested image, whether a placenta was found in every repeat."""
+        return np.asarray(np.isfinite(self.probabilities).all(axis=(0, 2)))
+
+    @property
+    def skipped(self) -> list[Described]:
+        return [*self.cohort.skipped, *self.not_found]
+
+    def only(self, graded: Flags) -> "Outcome":
+        if not graded.any():
+            raise GradeError("no placenta was found in any test image. Outline more, or check the masks.")
+        lost = (self.cohort.images[index].failed(Ungradable(NOT_FOUND)) for index in self.tested[~graded])
+        by_repeat = ("folds", "probabilities", "plausible", "familiar", "by_finder", "outlines")
+        kept = {name: getattr(self, name)[:, graded] for name in by_repeat}
+        return replace(self, tested=self.tested[graded], not_found=tuple(lost), **kept)
 
     @property
     def labels(self) -> Indices:
@@ -53,12 +79,27 @@ class Outcome:
         return np.asarray(wrong[np.sort(firsts)])
 
 
-def tabulate(fitted: Fitted, verdicts: Sequence[Verdict], *, ordered: bool) -> Arrays:
-    """The last three fields of an Outcome, a row a verdict."""
+def tabulate(
+    fitted: Fitted, own: Sequence[Prediction], found: Sequence[Prediction], cohort: Cohort
+) -> Arrays:
+    """An Outcome's tables, a row an image. `found` are the same images within found outlines."""
+    classes = len(cohort.classes)
+
+    def chances(predictions: Sequence[Prediction]) -> Floats:
+        unknown = np.full(classes, np.nan)
+        return np.array([each.verdict.probabilities if each.verdict else unknown for each in predictions])
+
+    blank = bytes(SIDE**2 // 8 if cohort.describer.preparation.finds else 0)
+    bits = [
+        each.image.outline.bits if each.image.region == "found" and each.image.outline else blank
+        for each in own
+    ]
     return {
-        "probabilities": np.array([each.probabilities for each in verdicts]),
+        "probabilities": chances(own),
         "plausible": np.array(
-            [fitted.plausible(each.probabilities, COVERAGE, ordered=ordered) for each in verdicts]
+            [fitted.plausible(each, COVERAGE, ordered=cohort.ordered) for each in chances(own)]
         ),
-        "familiar": np.array([each.familiar for each in verdicts]),
+        "familiar": np.array([bool(each.verdict and each.verdict.familiar) for each in own]),
+        "by_finder": chances(found),
+        "outlines": np.frombuffer(b"".join(bits), np.uint8).reshape(len(own), len(blank)),
     }

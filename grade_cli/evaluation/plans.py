@@ -33,6 +33,7 @@ class Plan:
     design: str
     folds: Indices  # (repeats, images): the fold in which each image is held out, or NEVER_TESTED
     test_only: Flags | None = None  # images that no fold trains on
+    held_out: str = ""  # the column whose values make the folds, if one does
 
     @property
     def tested(self) -> Indices:
@@ -90,7 +91,9 @@ def plan_hold_out(cohort: Cohort, column: str) -> Plan:
             f"{column}, so they are tested but never trained on. If different people merely share an id, "
             "make the ids distinct."
         )
-    return Plan(f"each {column} held out in turn ({len(levels.names)} in all)", levels.of_image[None], shared)
+    return Plan(
+        f"each {column} held out in turn ({len(levels.names)} in all)", levels.of_image[None], shared, column
+    )
 
 
 def check_plan(cohort: Cohort, plan: Plan, learner: Learner, what: str) -> None:

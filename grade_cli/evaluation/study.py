@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from grade_cli.errors import UsageError
 from grade_cli.evaluation.baselines import column_score, shortcut_scores
 from grade_cli.evaluation.columns import read_levels
@@ -15,6 +17,7 @@ from grade_cli.evaluation.cross_validation import cross_validate
 from grade_cli.evaluation.frozen import evaluate_model
 from grade_cli.evaluation.learning_curve import learning_curve
 from grade_cli.evaluation.outcome import Outcome
+from grade_cli.evaluation.outlines import summarise_outlines
 from grade_cli.evaluation.plans import Plan
 from grade_cli.evaluation.preflight import check_patients, require_identities
 from grade_cli.evaluation.protocol import Planner, Protocol
@@ -23,9 +26,11 @@ from grade_cli.evaluation.summary import break_down, paired_differences, summari
 from grade_cli.inputs.manifest import Manifest, is_reader_column, splits
 from grade_cli.inputs.tables.grades import GRADE_COLUMNS
 from grade_cli.messages import log
-from grade_cli.pipeline.cohort import Cohort, Labelled, assemble, describe_alike
+from grade_cli.pipeline.cohort import Cohort, Labelled
 from grade_cli.pipeline.describe import STATUSES
+from grade_cli.pipeline.gathering import assemble, describe_alike, lessons_of, report_skipped
 from grade_cli.pipeline.model import TrainedModel
+from grade_cli.pipeline.patients import group
 from grade_cli.pipeline.run import Run
 from grade_cli.recipes.recipe import Recipe
 
@@ -85,12 +90,16 @@ def _test(
         check_patients(labelled, planner.least_patients, run, independent=protocol.independent_images)
         cohorts = _common_cohorts(labelled, list(recipes.values()), run)
     if not protocol.independent_images:
-        require_identities(cohorts[0].images, cohorts[0].identities)
+        for listed in filter(None, (cohorts[0], *(cohort.lessons for cohort in cohorts))):
+            require_identities(listed.images, listed.identities)
     cohorts[0].warn_of_odd_images()
     plan = planner.plan(cohorts, list(recipes.values()))
+    outcomes = [cross_validate(*pair, plan, run) for pair in zip(recipes.values(), cohorts, strict=True)]
+    outcomes = [each.only(np.all([each.graded for each in outcomes], axis=0)) for each in outcomes]
+    report_skipped(outcomes[0].not_found)
     return {
-        name: _measured(cross_validate(recipe, cohort, plan, run), plan, manifest, graded, protocol, run)
-        for (name, recipe), cohort in zip(recipes.items(), cohorts, strict=True)
+        name: _measured(outcome, plan, manifest, graded, protocol, run)
+        for name, outcome in zip(recipes, outcomes, strict=True)
     }
 
 
@@ -131,13 +140,21 @@ def summarise_comparison(studies: Mapping[str, Study]) -> dict[str, Any]:
 
 def _common_cohorts(labelled: Labelled, recipes: Sequence[Recipe], run: Run) -> list[Cohort]:
     """The same images in the same order. A row that one recipe cannot use is skipped by all."""
-    described = [describe_alike(labelled.rows, recipe, run) for recipe in recipes]
+    lessons = [lessons_of(labelled, recipe, run) for recipe in recipes]
+    described = [
+        describe_alike(labelled.rows, recipe, run, finds=each is not None)
+        for recipe, each in zip(recipes, lessons, strict=True)
+    ]
     by_row = zip(*(images for _, images in described), strict=True)
     worst = [max(row, key=lambda image: STATUSES.index(image.status)) for row in by_row]
     first = assemble(labelled, described[0][0], worst)
     position = {row.index: index for index, row in enumerate(labelled.rows)}
-    order = [position[image.row.index] for image in first.images]
-    return [replace(first, describer=each, images=[images[at] for at in order]) for each, images in described]
+    cohorts: list[Cohort] = []
+    for (describer, own), taught in zip(described, lessons, strict=True):
+        images = [own[position[image.row.index]] for image in first.images]
+        patients = group(images, first.identities) if cohorts else first.patients
+        cohorts.append(replace(first, describer=describer, images=images, patients=patients, lessons=taught))
+    return cohorts
 
 
 def _measured(
@@ -155,6 +172,7 @@ def _measured(
         "n_unlabelled": graded.unlabelled,
         "n_untested": len(graded.rows) - summary["n_images"] - summary["n_skipped"],
         "synthetic": any(image.row.get("synthetic").lower() == "yes" for image in cohort.images),
+        "outlines": summarise_outlines(outcome),
         "shortcuts": shortcut_scores(outcome, plan),
         "baselines": {name: column_score(outcome, plan, name) for name in protocol.baseline},
         "by": {

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from grade_cli.arrays import Mask
 from grade_cli.errors import RowError, Ungradable, UsageError
 from grade_cli.explaining.evidence import explain, local_encoders
 from grade_cli.explaining.similar import Atlas, Example
@@ -14,10 +16,17 @@ from grade_cli.inputs.manifest import Row
 from grade_cli.inputs.tables.cells import fold
 from grade_cli.inputs.tables.grades import grade_column, grade_number
 from grade_cli.learning.bases import Explanation
-from grade_cli.pipeline.describe import Describer
+from grade_cli.pipeline.describe import Described, Describer
+from grade_cli.pipeline.finding import Outliner, describe_outlined
 from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.predict import Grade, Prediction, judged
 from grade_cli.pipeline.row_image import RowImage
+
+
+class Outlined(NamedTuple):
+    whole: View  # all of the tissue
+    region: Mask  # over it
+    origin: str  # drawn or found
 
 
 @dataclass(frozen=True)
@@ -27,20 +36,22 @@ class Account:
     explanation: Explanation
     view: View  # like those of `similar`, it is fit to show
     similar: Sequence[tuple[Example, View]]
+    outlined: Outlined | None
 
 
 @dataclass(frozen=True)
 class Explainer:
     model: TrainedModel
     describer: Describer
+    outliner: Outliner | None
     target: str = ""  # the class to explain, if not the predicted one
     atlas: Atlas | None = None
     abstain: bool = True
 
     def explain(self, row: Row) -> tuple[Prediction, Account | None]:
         """There is an account exactly when the image is `ok`."""
-        model, opened = self.model, self.describer.open(row)
-        image, descriptions = self.describer.describe(opened)
+        model = self.model
+        opened, image, descriptions = describe_outlined(self.describer, self.outliner, row)
         prediction = judged(model, image, descriptions, abstain=self.abstain)
         if prediction.verdict is None:
             return prediction, None
@@ -49,8 +60,12 @@ class Explainer:
         examples = self.atlas.nearest(image, descriptions) if self.atlas else []
         try:
             explanation = explain(model, descriptions, opened.view, model.classes.index(target), truth)
-            similar = [(each, _fit_to_show(self.describer.open(each.image.row))) for each in examples]
-            return prediction, Account(grade, target, explanation, _fit_to_show(opened), similar)
+            similar = [
+                (each, _fit_to_show(self.describer.open(each.image.row, each.image.outline)))
+                for each in examples
+            ]
+            outlined = _outlined(opened, image) if image.region else None
+            return prediction, Account(grade, target, explanation, _fit_to_show(opened), similar, outlined)
         except (RowError, Ungradable) as failure:
             return Prediction(image.failed(failure)), None
 
@@ -68,6 +83,14 @@ def target_named(model: TrainedModel, typed: str | None) -> str:
 def _class_named(model: TrainedModel, typed: str) -> str:
     number = grade_number(typed)
     return next((name for name in model.classes if name in (fold(typed), str(number))), "")
+
+
+def _outlined(opened: RowImage, image: Described) -> Outlined:
+    whole = _fit_to_show(opened.seen_as(resample=False, use_mask=False))
+    region = opened.seen_as(resample=False, use_mask=True, found=opened.found).region
+    assert region is not None
+    left, top, width, height = whole.box
+    return Outlined(whole, region[top : top + height, left : left + width], image.region)
 
 
 def _fit_to_show(opened: RowImage) -> View:

@@ -34,12 +34,13 @@ def descriptor_shares(
     embedded = encoder.embed(codebook, description)
     layers = encoder.layers(description)
     vectors = np.split(encoder.encode(codebook, description)["vector"].astype(float), len(layers))
-    shares = np.zeros(len(embedded))
+    shares, counts = np.zeros(len(embedded)), description.get("weights", np.ones(len(embedded), np.float32))
     for (chosen, _), vector, weight in zip(layers, vectors, np.split(weights, len(layers)), strict=True):
         if vector.any():  # or the band is empty
-            pooled = np.abs(encoder.pool(codebook, embedded[chosen]).astype(float))
+            pooled = np.abs(encoder.pool(codebook, embedded[chosen], counts[chosen]).astype(float))
             slopes = weight * np.abs(vector) / (pooled + STEADYING * pooled.mean())
-            own = _contributions(encoder, codebook, embedded[chosen], slopes)
+            own = _contributions(encoder, codebook, embedded[chosen], slopes) * counts[chosen]
+            own /= 1 if isinstance(encoder, Vlad) else counts[chosen].mean()  # the others pool means
             # What the steadying held back belongs to no descriptor in particular.
             shares[chosen] += own + (weight @ vector - own.sum()) / len(own)
     return shares

@@ -31,7 +31,8 @@ def explain(
     shares = channel_shares(fitted, descriptions, target)
     if not shares:
         return Explanation(NOTHING_LOCAL)
-    heat = spread(view.field, [descriptions[index]["places"] for index in shares], list(shares.values()))
+    places = [descriptions[index].get("view_places", descriptions[index]["places"]) for index in shares]
+    heat = spread(view.field, places, list(shares.values()))
     unplaced = {
         part_name("descriptor", channel.descriptor)
         for index, channel in enumerate(recipe.channels)

@@ -14,6 +14,7 @@ from grade_cli.pipeline.cohort import Labelled
 from grade_cli.pipeline.describe import Described
 from grade_cli.pipeline.fitted import encode
 from grade_cli.pipeline.model import TrainedModel
+from grade_cli.pipeline.predict import predict
 from grade_cli.pipeline.run import Run
 from grade_cli.storage.cache import Arrays
 
@@ -43,7 +44,7 @@ class Atlas:
                 "only recipes with learner=svm measure likeness between images; leave --similar out."
             )
         describer = model.describer(run.cache)
-        described = list(describer.describe_all(labelled.rows, run))
+        described = [each.image for each in predict(model, labelled.rows, run, abstain=False)]
         examples = [
             Example(image, grade)
             for image, grade in zip(described, labelled.grades.values, strict=True)

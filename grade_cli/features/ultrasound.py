@@ -29,10 +29,15 @@ class Ultrasound(Modality):
     denoise: str = setting("median", "Speckle reduction: a 3x3 median", choices=("median", "none"))
     pixel_mm: float = setting(0.25, "Millimetres a pixel to resample to; 0 never resamples", within=(0, 5))
     context: float = setting(0.0, "Margin described around a `mask`, as a share of its radius", within=(0, 4))
+    finder: bool = setting(True, "Learn from the rows with a `mask` to find that region in other images")
 
     @property
     def resamples(self) -> bool:
         return self.pixel_mm > 0
+
+    @property
+    def learns_outlines(self) -> bool:
+        return self.finder
 
     def masked(self) -> Self:
         return replace(self, masking=True)

@@ -53,6 +53,11 @@ class Modality(ABC):
         """Whether `view` brings scans of known spacing to one scale."""
         return False
 
+    @property
+    def learns_outlines(self) -> bool:
+        """Whether a finder is learnt from the rows with a mask. `view` must then cover the field's box."""
+        return False
+
     def masked(self) -> Self:
         """The same, with any setting undone that lets the scanner's text through."""
         return self

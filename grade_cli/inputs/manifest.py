@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grade_cli.errors import UsageError
@@ -24,7 +24,7 @@ from grade_cli.messages import some_of
 CONSENSUS = "grade_consensus"
 _KNOWN = re.compile(
     "path|grade|label|patient|study|site|split|mask|frame|pixel_mm|scanner|date|recipe|status|reason|synthetic"
-    f"|exclude|mask_label|{CONSENSUS}"
+    f"|exclude|placenta|mask_label|{CONSENSUS}"
 )
 _SCALE = "(grannum|(grannum_)?0_(to_)?(3|iii))"  # `Grade (0-3)`
 _SPELLINGS = {
@@ -50,6 +50,7 @@ class Row:
     code_page: str = ""  # of its table, if that had to be guessed
     folder: Path = Path()  # from which its relative paths count
     index: int = 0  # its place among the rows that were given together, from 0
+    no_placenta: bool = False  # the user says that none is in view
 
     def get(self, column: str) -> str:
         return trim(self.cells.get(column, ""))
@@ -181,9 +182,20 @@ def manifest_of(table: Table, name: str, file: Path | None) -> Manifest:
 def rows_of(table: Table, name: str, file: Path | None) -> list[Row]:
     positions = column_names(table, name).items()
     folder = file.parent if file else Path.cwd()
-    return [
+    rows = [
         _row(index, number, {column: cells[at] for column, at in positions}, folder, table.code_page)
         for index, (number, cells) in enumerate(table.records)
+    ]
+    # A `placenta` column may hold something else, such as its place or its grade, and then 0 is not "no".
+    typed = [id_key(row.get("placenta")) for row in rows]
+    no = (
+        "no",
+        "n",
+        "false",
+        *(("0",) if all(each in "01" or is_missing(each) for each in set(typed)) else ()),
+    )
+    return [
+        replace(row, no_placenta=True) if text in no else row for row, text in zip(rows, typed, strict=True)
     ]
 
 

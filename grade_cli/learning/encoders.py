@@ -35,7 +35,7 @@ class CodebookEncoder(Encoder):
         """The codebook of a whitened sample."""
 
     @abstractmethod
-    def pool(self, codebook: Arrays, whitened: NDArray[np.float32]) -> Floats:
+    def pool(self, codebook: Arrays, whitened: NDArray[np.float32], weights: Floats | None = None) -> Floats:
         """The vector before it is normalised."""
 
     def fit(self, images: Images) -> Arrays:
@@ -64,10 +64,10 @@ class CodebookEncoder(Encoder):
         ]
 
     def encode(self, codebook: Arrays, description: Arrays) -> Arrays:
-        embedded = self.embed(codebook, description)
+        embedded, weights = self.embed(codebook, description), description.get("weights")
         blocks = []
         for chosen, length in self.layers(description):
-            pooled = self.pool(codebook, embedded[chosen])
+            pooled = self.pool(codebook, embedded[chosen], None if weights is None else weights[chosen])
             rooted = np.copysign(np.sqrt(np.abs(pooled)), pooled)
             blocks.append(rooted * (length / max(float(np.linalg.norm(rooted)), 1e-12)))
         return {"vector": np.concatenate(blocks)}
@@ -90,9 +90,9 @@ class FisherVector(CodebookEncoder):
         )
         return {"means": mixture.means, "variances": mixture.variances, "priors": mixture.priors}
 
-    def pool(self, codebook: Arrays, whitened: NDArray[np.float32]) -> Floats:
+    def pool(self, codebook: Arrays, whitened: NDArray[np.float32], weights: Floats | None = None) -> Floats:
         mixture = codebook["means"], codebook["variances"], codebook["priors"]
-        return vlfeat_ext.fisher(whitened, *mixture, improved=False)
+        return vlfeat_ext.fisher(whitened, *mixture, improved=False, weights=weights)
 
 
 @dataclass(frozen=True)
@@ -114,16 +114,16 @@ class KMeansEncoder(CodebookEncoder):
 class Vlad(KMeansEncoder):
     """The descriptors' summed offsets from their nearest k-means centres."""
 
-    def pool(self, codebook: Arrays, whitened: NDArray[np.float32]) -> Floats:
-        return vlfeat_ext.vlad(whitened, codebook["centres"], improved=False)
+    def pool(self, codebook: Arrays, whitened: NDArray[np.float32], weights: Floats | None = None) -> Floats:
+        return vlfeat_ext.vlad(whitened, codebook["centres"], improved=False, weights=weights)
 
 
 @dataclass(frozen=True)
 class BagOfWords(KMeansEncoder):
     """How many descriptors lie nearest to each k-means centre."""
 
-    def pool(self, codebook: Arrays, whitened: NDArray[np.float32]) -> Floats:
-        return vlfeat_ext.bovw(whitened, codebook["centres"])
+    def pool(self, codebook: Arrays, whitened: NDArray[np.float32], weights: Floats | None = None) -> Floats:
+        return vlfeat_ext.bovw(whitened, codebook["centres"], weights=weights)
 
 
 def _sample(images: Images, size: int) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -3,20 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
 from grade_cli.arrays import Indices
-from grade_cli.errors import GradeError, UsageError
+from grade_cli.errors import UsageError
 from grade_cli.inputs.manifest import Manifest, Row, name_rows, splits
 from grade_cli.inputs.tables.grade_columns import no_grades
 from grade_cli.inputs.tables.grades import Grades, read_grades
 from grade_cli.learning.familiarity import odd_images
 from grade_cli.learning.folds import groups_per_class
 from grade_cli.messages import log, plural, some_of
-from grade_cli.pipeline.describe import Described, Describer, Preparation
-from grade_cli.pipeline.patients import UNDECLARED, Identity, IdRules, group, identify
+from grade_cli.pipeline.describe import Described, Describer
+from grade_cli.pipeline.finding import Outliner, describe_outlined
+from grade_cli.pipeline.lessons import Lessons, teaches
+from grade_cli.pipeline.patients import UNDECLARED, Identity, IdRules
 from grade_cli.pipeline.row_image import Facts
 from grade_cli.pipeline.run import Run
 from grade_cli.recipes.recipe import Recipe
@@ -32,6 +33,7 @@ class Labelled:
     unlabelled: int
     excluded: list[Row]
     id_rules: IdRules
+    teaching: list[Row]  # graded or not: those that a finder can learn from
 
     @classmethod
     def of(cls, manifest: Manifest, column: str | None = None, id_rules: IdRules = UNDECLARED) -> "Labelled":
@@ -42,7 +44,15 @@ class Labelled:
         if not graded:
             raise no_grades(manifest, rows)
         grades = replace(grades, values=[value for value in grades.values if value])
-        return cls(manifest.name, graded, grades, len(rows) - len(graded), excluded, id_rules)
+        return cls(
+            manifest.name,
+            graded,
+            grades,
+            len(rows) - len(graded),
+            excluded,
+            id_rules,
+            [*filter(teaches, rows)],
+        )
 
     @property
     def labels(self) -> Indices:
@@ -55,7 +65,8 @@ class Labelled:
             raise UsageError(f"every graded row of {self.name} has split=test. Mark some as train.")
         if not all(kept):
             log.warning(f"Leaving out {plural(kept.count(False), 'row')} with split=test.")
-        return self.only(kept)
+        sides = zip(self.teaching, splits(self.teaching), strict=True)
+        return replace(self.only(kept), teaching=[row for row, side in sides if side != "test"])
 
     def for_recipe(self, recipe: Recipe) -> "Labelled":
         return replace(self, grades=recipe.learner.task(self.grades))
@@ -78,11 +89,8 @@ class Cohort:
     identities: list[Identity]
     skipped: list[Described]  # graded rows that are `error` or `ungradable`
     excluded: list[Described]  # by the user
-
-    @cached_property
-    def patients(self) -> Indices:
-        """A number for each image's patient. No fold may divide one."""
-        return group(self.images, self.identities)
+    patients: Indices  # a number for each image's patient; no fold may divide one
+    lessons: Lessons | None = None  # if a finder is learnt
 
     @cached_property
     def splits(self) -> np.ndarray:
@@ -91,6 +99,31 @@ class Cohort:
     @property
     def facts(self) -> list[Facts]:
         return [image.facts for image in self.images if image.facts]
+
+    def outlined(
+        self, outliner: Outliner, chosen: Indices, run: Run, *, own_masks: bool = True
+    ) -> list[Described]:
+        """The `chosen` images within their outlines. One in which no placenta is found is ungradable."""
+
+        def outline(image: Described) -> Described:
+            if image.row.mask and own_masks:
+                return image
+            return describe_outlined(self.describer, outliner, image.row, own_mask=own_masks)[1]
+
+        with run.threads() as map_threads:
+            return list(map_threads(outline, [self.images[index] for index in chosen]))
+
+    def only(self, chosen: Indices, images: Sequence[Described]) -> "Cohort":
+        """Of the `chosen` images, as they now are. Those that are no longer `ok` are skipped."""
+        kept = chosen[[image.status == "ok" for image in images]]
+        return replace(
+            self,
+            images=[image for image in images if image.status == "ok"],
+            labels=self.labels[kept],
+            identities=[self.identities[index] for index in kept],
+            patients=self.patients[kept],
+            skipped=[*self.skipped, *(image for image in images if image.status != "ok")],
+        )
 
     def rows(self, chosen: np.ndarray) -> list[Row]:
         """The rows that a boolean array selects."""
@@ -141,72 +174,3 @@ def refuse_thin(thin: Mapping[str, int], least: int, purpose: str) -> None:
             f"too few patients with usable images: {counts}, and {purpose} needs {least} of every grade. "
             "Add patients, or merge or blank the rare grades."
         )
-
-
-def are_few(lacking: int, total: int) -> bool:
-    """Whether rows that lack a spacing or a mask are left out, rather than all others going without."""
-    return lacking <= total / 4
-
-
-def describe_alike(rows: Sequence[Row], recipe: Recipe, run: Run) -> tuple[Describer, list[Described]]:
-    """Describes rows to learn from. Masks and resampling apply to all or to none, or they would be a cue.
-
-    Only the usable training rows decide that. A row that lacks what they use is an error, as it would be for
-    the saved model.
-    """
-    trained = [split != "test" for split in splits(rows)]
-    deciding = trained if any(trained) else [True] * len(rows)
-    any_mask = any(row.mask and not row.exclusion for row in compress(rows, deciding))
-    hoped = Preparation(recipe.modality.resamples, any_mask, headers=True)
-    describer = Describer(recipe.modality, recipe.channels, run.cache, hoped)
-    described = list(describer.describe_all(rows, run))
-    usable = [image for image in compress(described, deciding) if image.status == "ok"]
-    unmasked = [image.row for image in usable if not image.row.mask]
-    unspaced = [image.row for image in usable if not image.spaced]
-    use_masks = any_mask and are_few(len(unmasked), len(usable))
-    resample = hoped.resample and are_few(len(unspaced), len(usable))
-    if any_mask and not use_masks:
-        log.warning(f"Using no masks, since there is none for {name_rows(unmasked)}.")
-    if hoped.resample and not resample and len(unspaced) < len(usable):
-        log.warning(
-            f"Resampling no image, since the pixel spacing of {name_rows(unspaced)} is unknown. "
-            "Give it in a pixel_mm column."
-        )
-    alike = replace(describer, preparation=Preparation(resample, use_masks, strict=True, headers=True))
-
-    def is_unlike(image: Described) -> bool:
-        masked, resampled = any_mask and bool(image.row.mask), hoped.resample and image.spaced
-        return (masked, resampled) != (use_masks, resample)
-
-    again = [index for index, image in enumerate(described) if usable and is_unlike(image)]
-    for index, image in zip(again, alike.describe_all([rows[index] for index in again], run), strict=True):
-        described[index] = image
-    return alike, described
-
-
-def gather(labelled: Labelled, recipe: Recipe, run: Run) -> Cohort:
-    return assemble(labelled.for_recipe(recipe), *describe_alike(labelled.rows, recipe, run))
-
-
-def assemble(
-    labelled: Labelled, describer: Describer, described: Sequence[Described], *, a_cohort: bool = True
-) -> Cohort:
-    grades = labelled.grades
-    skipped = [image for image in described if image.status != "ok"]
-    for image in skipped:
-        log.warning(image.complaint())
-    usable = [pair for pair in zip(described, grades.values, strict=True) if pair[0].status == "ok"]
-    if not usable:
-        raise GradeError(f"no graded image of {labelled.name} can be used; see the rows above.")
-    identities = identify([image for image, _ in usable], labelled.id_rules, a_cohort=a_cohort)
-    order = sorted(range(len(usable)), key=lambda index: (usable[index][0].content_order, usable[index][1]))
-    return Cohort(
-        describer,
-        grades.classes,
-        grades.ordered,
-        images=[usable[index][0] for index in order],
-        labels=np.array([grades.classes.index(usable[index][1]) for index in order]),
-        identities=[identities[index] for index in order],
-        skipped=skipped,
-        excluded=list(map(Described.excluded, labelled.excluded)),
-    )

@@ -12,6 +12,7 @@ import numpy as np
 
 from grade_cli.arrays import Floats
 from grade_cli.errors import GradeError, RowError, Ungradable
+from grade_cli.features.outline import Outline
 from grade_cli.features.view import Modality
 from grade_cli.inputs.files import decoder_versions
 from grade_cli.inputs.manifest import Row
@@ -25,6 +26,7 @@ from grade_cli.storage.versions import code_version, installed
 Status = Literal["ok", "ungradable", "error", "excluded"]  # from best to worst
 STATUSES: tuple[Status, ...] = get_args(Status)
 MIN_DESCRIPTORS = 10
+MARKED_ABSENT = "no placenta is in view, by the placenta column"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Described:
     keys: tuple[str, ...] = ()  # of each channel's description in the cache
     counts: tuple[int, ...] = ()  # of each channel's descriptors
     profile: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    outline: Outline | None = None  # one that was found, or a drawn one that weighs the descriptors
 
     @classmethod
     def excluded(cls, row: Row) -> "Described":
@@ -48,6 +51,13 @@ class Described:
         """Sorts by tissue alone, so that neither the manifest's order nor a banner steers a random choice."""
         assert self.facts is not None
         return self.facts.tissue_digest, self.facts.region_digest, self.facts.pixel_mm or 0
+
+    @property
+    def region(self) -> str:
+        """Where the outline that it was narrowed to came from; empty if all tissue counts."""
+        if self.outline:
+            return "drawn" if self.outline.drawn else "found"
+        return "drawn" if self.facts and self.facts.region_digest else ""
 
     @property
     def spaced(self) -> bool:
@@ -83,9 +93,15 @@ class Preparation:
     """How rows are made ready to describe."""
 
     resample: bool = True  # those rows whose spacing is known
-    use_masks: bool = True  # of those rows that have one
+    use_masks: bool = True  # cut each image down to its outline, if it has one
     strict: bool = False  # a row that lacks the spacing or the mask to be used is an error
     headers: bool = False  # also read whose image it is
+    finds: bool = False  # a finder outlines the rows that have no mask
+
+    @property
+    def weighs(self) -> bool:
+        """The whole field is described, and an outline weighs its descriptors."""
+        return self.finds and not self.use_masks
 
 
 @dataclass(frozen=True)
@@ -99,16 +115,18 @@ class Describer:
         """The descriptions stay in the cache, since a study has too many for memory."""
         return run.map(lambda row: self.describe(self.open(row))[0], rows, title="describing", lost=lost_row)
 
-    def open(self, row: Row) -> RowImage:
+    def open(self, row: Row, found: Outline | None = None) -> RowImage:
         how = self.preparation
-        return RowImage(row, self.modality, resample=how.resample, use_mask=how.use_masks)
+        return RowImage(row, self.modality, resample=how.resample, use_mask=how.use_masks, found=found)
 
     def describe(self, image: RowImage) -> tuple[Described, list[Arrays]]:
         """With each channel's description, if it is `ok`. A fault of the row becomes its status."""
         row = image.row
         if row.exclusion:
             return Described.excluded(row), []
-        done = Described(row)
+        if row.no_placenta:
+            return Described(row, "ungradable", MARKED_ABSENT), []
+        done = Described(row, outline=image.found)
         try:
             if row.problem:
                 raise RowError(row.problem)
@@ -120,12 +138,14 @@ class Describer:
                 raise Ungradable(facts.refusal)
             if self.preparation.strict:
                 self._require_likeness(row, facts)
+            if self.preparation.weighs and row.mask and not done.outline:
+                done = replace(done, outline=self._drawn(key, image))
             key = key_of(key, self.preparation.resample and facts.pixel_mm is not None)
             kept = self.cache.fetch(key, lambda: {"profile": self.modality.profile(image.view)})
             keys = tuple(key_of(key, channel) for channel in self._channel_keys)
             done = replace(done, keys=keys, profile=kept["profile"])
             descriptions = [
-                self.cache.fetch(key, partial(_describe_channel, channel, image))
+                self._weighed(self.cache.fetch(key, partial(_describe_channel, channel, image)), done.outline)
                 for key, channel in zip(keys, self.channels, strict=True)
             ]
             counts = tuple(len(each["descriptors"]) for each in descriptions)
@@ -139,8 +159,8 @@ class Describer:
     def load(self, image: Described, channel: int) -> Arrays:
         """A description made earlier, or made again if the cache has lost it."""
         if description := self.cache.get(image.keys[channel]):
-            return description
-        again, descriptions = self.describe(self.open(image.row))
+            return self._weighed(description, image.outline)
+        again, descriptions = self.describe(self.open(image.row, image.outline))
         if again.keys != image.keys or not descriptions:
             raise GradeError(f"{image.row.path} changed during the run. Run the command again.")
         return descriptions[channel]
@@ -148,13 +168,25 @@ class Describer:
     def load_all(self, image: Described) -> list[Arrays]:
         return [self.load(image, channel) for channel in range(len(self.channels))]
 
+    def _weighed(self, description: Arrays, outline: Outline | None) -> Arrays:
+        applies = self.preparation.weighs and "places" in description
+        return outline.weigh(description) if outline and applies else description
+
+    def _drawn(self, key: str, image: RowImage) -> Outline:
+        masked = image.seen_as(resample=False, use_mask=True)
+        key = key_of("drawn", key, masked.other_inputs())
+        bits = self.cache.fetch(key, lambda: {"bits": np.packbits(masked.cells)})["bits"]
+        if not bits.any():
+            raise Ungradable("the mask covers no tissue; check that it was drawn on this image")
+        return Outline(bits.tobytes(), drawn=True)
+
     def _require_likeness(self, row: Row, facts: Facts) -> None:
         if self.preparation.resample and facts.pixel_mm is None:
             raise RowError(
                 "the model works at a fixed scale, and this image's pixel spacing is unknown; "
                 "give it in a pixel_mm column, or train with --set pixel_mm=0"
             )
-        if self.preparation.use_masks and row.mask is None:
+        if self.preparation.use_masks and row.mask is None and not self.preparation.finds:
             raise RowError(
                 "the model works on masked regions, and this row has no mask; "
                 "give one in a mask column, or train without that column"

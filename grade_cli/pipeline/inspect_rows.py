@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from grade_cli.arrays import Mask
 from grade_cli.errors import Ungradable
 from grade_cli.features.view import Modality
 from grade_cli.inputs.manifest import Row
@@ -39,7 +40,7 @@ def inspect_rows(
         opened = describer.open(row)
         image, _ = describer.describe(opened)
         mask_file = (
-            _save_mask(image, opened, masks) if masks and image.status in ("ok", "ungradable") else None
+            _save_tissue(image, opened, masks) if masks and image.status in ("ok", "ungradable") else None
         )
         if draw and image.status == "ok":
             with suppress(Ungradable):  # with masking off, a picture may have no tissue that is fit to show
@@ -49,10 +50,14 @@ def inspect_rows(
     return run.map(inspect, rows, title="checking", lost=lambda row, cause: Inspected(lost_row(row, cause)))
 
 
-def _save_mask(image: Described, opened: RowImage, folder: Path) -> Path:
+def _save_tissue(image: Described, opened: RowImage, folder: Path) -> Path:
     assert image.facts is not None
     mask = np.zeros((image.facts.height, image.facts.width), bool) if image.facts.refusal else opened.mask
     path = image.picture_path(folder)
+    save_mask(mask, path)
+    return path
+
+
+def save_mask(mask: Mask, path: Path) -> None:
     with replacing(path, durable=False) as file:
         file.write(cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes())
-    return path

@@ -32,7 +32,11 @@ def fit_codebooks(
         fit = partial(channel.method.fit, Images(len(images), load, recipe.seed, map_threads))
         code = code_version("fitting")
         key = key_of(
-            code, installed("sklearn"), channel.method, recipe.seed, [image.keys[index] for image in images]
+            code,
+            installed("sklearn"),
+            channel.method,
+            recipe.seed,
+            [(each.keys[index], each.outline) for each in images],
         )
         keys.append(key)
         codebooks.append(describer.cache.fetch(key, fit))
@@ -67,7 +71,7 @@ def fit(recipe: Recipe, cohort: Cohort, chosen: Indices, run: Run) -> Fitted:
 
 def fit_key(recipe: Recipe, cohort: Cohort, chosen: Indices) -> str:
     """Covers all that `fit` depends on."""
-    keys = [cohort.images[index].keys for index in chosen]
+    keys = [(cohort.images[index].keys, cohort.images[index].outline) for index in chosen]
     labels, groups = cohort.labels[chosen].tolist(), _renumbered(cohort.patients[chosen]).tolist()
     code = code_version("fitting")
     libraries = [installed(module) for module in ("scipy", "sklearn", "torch")]

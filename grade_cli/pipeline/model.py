@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,20 @@ from numpy.typing import NDArray
 
 from grade_cli import __version__
 from grade_cli.errors import UsageError
+from grade_cli.features.descriptors.surroundings import Surroundings
+from grade_cli.inputs.manifest import Row
 from grade_cli.pipeline.describe import Describer, Preparation
+from grade_cli.pipeline.finding import Finder, Outliner
 from grade_cli.pipeline.fitted import Fitted
 from grade_cli.pipeline.trained_on import TrainedOn
 from grade_cli.recipes.recipe import Recipe, build
 from grade_cli.recipes.syntax import from_table
+from grade_cli.settings import configure
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import Arrays, Cache
 
 FORMAT = 2
+_FINDER = "finder."
 _METADATA = "grade-cli"
 
 
@@ -32,10 +37,11 @@ class TrainedModel:
     classes: tuple[str, ...]
     ordered: bool
     resampled: bool  # every training image was brought to the recipe's millimetres a pixel
-    masked: bool  # every training image was narrowed by a mask
+    masked: bool  # every training image was cut down to its outline
     images: tuple[int, ...]  # trained on, for each class
     patients: int
     trained_on: TrainedOn
+    finder: Finder | None = None
     written_by: str = __version__
     format: int = FORMAT
 
@@ -49,8 +55,16 @@ class TrainedModel:
     def describer(self, cache: Cache, *, headers: bool = False) -> Describer:
         """Describes new images just as the training images were."""
         recipe = self.recipe.ready()
-        preparation = Preparation(self.resampled, self.masked, strict=True, headers=headers)
+        preparation = Preparation(
+            self.resampled, self.masked, strict=True, headers=headers, finds=bool(self.finder)
+        )
         return Describer(recipe.modality, recipe.channels, cache, preparation)
+
+    def outliner(self, cache: Cache, rows: Iterable[Row] | None = None) -> Outliner | None:
+        """Its finder, unless every row has a mask, in which case the network's weights are not needed."""
+        if isinstance(rows, list) and all(row.mask or row.no_placenta or row.exclusion for row in rows):
+            return None
+        return self.finder.at_work(self.recipe.modality, cache) if self.finder else None
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -62,6 +76,7 @@ class TrainedModel:
             "ordered": self.ordered,
             "resampled": self.resampled,
             "masked": self.masked,
+            "finder": self.finder and asdict(self.finder.surroundings.shareable()),
             "images": list(self.images),
             "patients": self.patients,
         }
@@ -69,7 +84,8 @@ class TrainedModel:
 
 def save_model(model: TrainedModel, path: Path) -> None:
     trained_on = model.trained_on
-    arrays = {name: np.asarray(each, order="C") for name, each in model.fitted.arrays().items()}
+    learnt = {f"{_FINDER}{name}": each for name, each in model.finder.learnt.items()} if model.finder else {}
+    arrays = {name: np.asarray(each, order="C") for name, each in (model.fitted.arrays() | learnt).items()}
     arrays["seen"] = _byte_rows(sorted(map(bytes.fromhex, trained_on.digests)))
     arrays["fingerprints"] = _byte_rows(trained_on.fingerprints)
     summary = model.summary() | {"format": FORMAT, "cohort_table": trained_on.table_digest}
@@ -104,6 +120,7 @@ def load_model(path: Path, backbone: str | None = None) -> TrainedModel:
                 tuple(each.tobytes() for each in arrays.get("fingerprints", ())),
                 summary.get("cohort_table", ""),
             ),
+            _finder(summary.get("finder"), arrays),
             summary["written_by"],
             summary["format"],
         )
@@ -115,10 +132,20 @@ def load_model(path: Path, backbone: str | None = None) -> TrainedModel:
         raise UsageError(
             f"{path} is not a grade-cli model, or is damaged. Copy it again, or train it again."
         ) from error
-    if backbone:
-        moved = build(from_table(summary["settings"]).overridden({"backbone": backbone}), line=recipe.line)
-        return replace(model, fitted=replace(model.fitted, recipe=moved))
-    return model
+    return _with_backbone(model, summary["settings"], backbone) if backbone else model
+
+
+def _finder(settings: dict[str, Any] | None, arrays: Arrays) -> Finder | None:
+    learnt = {name.removeprefix(_FINDER): each for name, each in arrays.items() if name.startswith(_FINDER)}
+    return Finder(configure(Surroundings, settings), learnt) if settings else None
+
+
+def _with_backbone(model: TrainedModel, settings: dict[str, Any], backbone: str) -> TrainedModel:
+    moved = build(from_table(settings).overridden({"backbone": backbone}), line=model.recipe.line)
+    finder, others = model.finder, {table.get("weights") for table in settings["channel"]} - {None}
+    if finder and others <= {finder.surroundings.weights}:  # or the folder holds the channels' own network
+        finder = replace(finder, surroundings=replace(finder.surroundings, backbone=backbone))
+    return replace(model, fitted=replace(model.fitted, recipe=moved), finder=finder)
 
 
 def _byte_rows(rows: Sequence[bytes]) -> NDArray[np.uint8]:

@@ -11,6 +11,7 @@ from grade_cli.inputs.manifest import Row
 from grade_cli.learning.calibration import softmax
 from grade_cli.learning.conformal import COVERAGE
 from grade_cli.pipeline.describe import Described, lost_row
+from grade_cli.pipeline.finding import describe_outlined
 from grade_cli.pipeline.fitted import Verdict
 from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.run import Run
@@ -51,13 +52,21 @@ class Grade:
 
 
 def predict(
-    model: TrainedModel, rows: Iterable[Row], run: Run, *, abstain: bool = True, headers: bool = False
+    model: TrainedModel,
+    rows: Iterable[Row],
+    run: Run,
+    *,
+    abstain: bool = True,
+    headers: bool = False,
+    own_masks: bool = True,
 ) -> Iterator[Prediction]:
     """In the order of `rows`, each as soon as it is ready."""
     describer = model.describer(run.cache, headers=headers)
+    outliner = model.outliner(run.cache, rows if own_masks else None)
 
     def grade(row: Row) -> Prediction:
-        return judged(model, *describer.describe(describer.open(row)), abstain=abstain)
+        _, image, descriptions = describe_outlined(describer, outliner, row, own_mask=own_masks)
+        return judged(model, image, descriptions, abstain=abstain)
 
     return run.map(grade, rows, title="grading", lost=lambda row, cause: Prediction(lost_row(row, cause)))
 

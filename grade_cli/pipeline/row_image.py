@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from grade_cli.errors import RowError, Ungradable
 from grade_cli.features.fingerprint import fingerprint
+from grade_cli.features.outline import Box, Outline, cells_of
 from grade_cli.features.tissue import Tissue
 from grade_cli.features.view import Modality, View
 from grade_cli.inputs.files import read_header
@@ -21,7 +22,7 @@ from grade_cli.inputs.pictures.records import Header, Scan
 from grade_cli.pipeline.in_memory import ArrayRow, array_digest
 from grade_cli.storage.cache import file_digest
 
-OUTLINE_SIDE = 8
+SHAPE_SIDE = 8
 _CHANGED = "the file changed while it was being read; run the command again"
 
 
@@ -40,21 +41,42 @@ class Facts:
     fingerprint: str = ""  # in hex; nearly the same for copies that were compressed or resized
     region_digest: str = ""  # of the user's mask
     tissue_fraction: float = 0.0
-    outline: list[int] = field(default_factory=list)  # the field, shrunk to OUTLINE_SIDE squared
+    field_shape: list[int] = field(default_factory=list)  # shrunk to SHAPE_SIDE squared
 
 
 class RowImage:
     """One row's pixels, read and masked only if they are asked for."""
 
-    def __init__(self, row: Row, modality: Modality, *, resample: bool, use_mask: bool = True) -> None:
+    def __init__(
+        self,
+        row: Row,
+        modality: Modality,
+        *,
+        resample: bool,
+        use_mask: bool = True,
+        found: Outline | None = None,
+        reader: "RowImage | None" = None,
+    ) -> None:
+        """A `found` outline stands in for the row's own mask. `reader` shares its scan and tissue."""
         self.row, self.modality, self.resample = modality.located(row), modality, resample
+        self.use_mask, self.found, self._reader = use_mask, found, reader
+        own_mask = use_mask and not found
         self.given_scan = row.scan if isinstance(row, ArrayRow) else None
-        self.given_region = row.region if isinstance(row, ArrayRow) and use_mask else None
-        self.mask_file = row.mask if use_mask else None
-        self._digested: dict[Path, object] = {}  # each file's stamp, from just before its digest
+        self.given_region = row.region if isinstance(row, ArrayRow) and own_mask else None
+        self.mask_file = row.mask if own_mask else None
+        # Each file's stamp, from just before its digest.
+        self._digested: dict[Path, object] = reader._digested if reader else {}
+
+    def seen_as(self, *, resample: bool, use_mask: bool, found: Outline | None = None) -> "RowImage":
+        """The same pixels, which are not read again."""
+        return RowImage(
+            self.row, self.modality, resample=resample, use_mask=use_mask, found=found, reader=self
+        )
 
     @cached_property
     def scan(self) -> Scan:
+        if self._reader:
+            return self._reader.scan
         given = self.given_scan
         scan = self.modality.from_array(given) if given else self.modality.read(self.row)
         self._require_unchanged()
@@ -62,11 +84,20 @@ class RowImage:
 
     @cached_property
     def tissue(self) -> Tissue:
-        return self.modality.find_tissue(self.scan)
+        return self._reader.tissue if self._reader else self.modality.find_tissue(self.scan)
+
+    @property
+    def box(self) -> Box:
+        """Around the tissue. An `Outline` lies over it."""
+        left, top, width, height = cv2.boundingRect(self.tissue.field.view(np.uint8))
+        return left, top, width, height
 
     @cached_property
     def region(self) -> NDArray[np.bool_] | None:
+        """What the image is narrowed to."""
         height, width = self.scan.grey.shape
+        if self.found and self.use_mask:
+            return self.found.on_scan(self.box, (height, width)) & self.tissue.field
         if self.given_region is None:
             label = self.row.get("mask_label")
             region = read_mask(self.mask_file, (height, width), label) if self.mask_file else None
@@ -81,6 +112,13 @@ class RowImage:
         """The tissue, narrowed by the user's mask."""
         return self.tissue.mask if self.region is None else self.tissue.mask & self.region
 
+    @property
+    def cells(self) -> NDArray[np.bool_]:
+        """Its region, in the shape of an `Outline`."""
+        return cells_of(
+            self.tissue.field if self.region is None else self.tissue.field & self.region, self.box
+        )
+
     @cached_property
     def view(self) -> View:
         scan = self.scan if self.resample else replace(self.scan, pixel_mm=None)
@@ -94,7 +132,7 @@ class RowImage:
     def other_inputs(self) -> list[object]:
         """All that a description depends on besides the image, with digests in place of files."""
         row = self.row
-        mask = None
+        mask = repr(self.found) if self.found and self.use_mask else None
         if self.given_region is not None:
             mask = array_digest(self.given_region)
         elif self.mask_file:
@@ -110,7 +148,10 @@ class RowImage:
         masked = self.modality.masked()
         if masked == self.modality:
             return self
-        return RowImage(self.row, masked, resample=self.resample, use_mask=self.mask_file is not None)
+        shown = RowImage(self.row, masked, resample=self.resample, use_mask=self.use_mask)
+        if self.found and self.use_mask:  # it lies over this image's box, which is not the other's
+            shown.region = self.region
+        return shown
 
     def header(self) -> Header:
         return Header() if self.given_scan else read_header(self.row.path)
@@ -138,14 +179,14 @@ class RowImage:
         except Ungradable as refusal:
             return replace(facts, refusal=str(refusal))
         coarse = self.tissue.field[::4, ::4].astype(np.uint8) * 255
-        outline = cv2.resize(coarse, (OUTLINE_SIDE, OUTLINE_SIDE), interpolation=cv2.INTER_AREA)
+        shape = cv2.resize(coarse, (SHAPE_SIDE, SHAPE_SIDE), interpolation=cv2.INTER_AREA)
         return replace(
             facts,
             tissue_digest=array_digest(self.tissue.grey),
             fingerprint=fingerprint(self.modality.identifying(scan, self.tissue)).hex(),
             region_digest="" if self.region is None else array_digest(self.region),
             tissue_fraction=float(fraction),
-            outline=list(outline.tobytes()) if self.modality.outline_is_shortcut else [],
+            field_shape=list(shape.tobytes()) if self.modality.outline_is_shortcut else [],
         )
 
 

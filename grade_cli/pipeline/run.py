@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
-from grade_cli.execution.pool import Item, map_in_workers, usable_cores
+from grade_cli.execution.pool import Answer, Item, map_in_workers, usable_cores
 from grade_cli.features.torch_network import repeatable
 from grade_cli.learning.bases import Map
 from grade_cli.progress import progress

@@ -6,8 +6,9 @@ import numpy as np
 
 from grade_cli.inputs.manifest import name_rows
 from grade_cli.messages import log, plural
-from grade_cli.pipeline.cohort import Cohort, Labelled, gather
+from grade_cli.pipeline.cohort import Cohort, Labelled
 from grade_cli.pipeline.fitted import Fitted
+from grade_cli.pipeline.gathering import gather, look_ahead, report_skipped
 from grade_cli.pipeline.learn import fit, fit_key
 from grade_cli.pipeline.model import TrainedModel, save_model
 from grade_cli.pipeline.run import Run
@@ -23,7 +24,16 @@ def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[TrainedModel, C
     if labelled.excluded:
         log.warning(f"Leaving out {plural(len(labelled.excluded), 'row')} marked in the exclude column.")
     cohort = gather(labelled.for_training(), recipe, run)
-    unknown = np.array([not identity.known for identity in cohort.identities])
+    outliner = None
+    if lessons := cohort.lessons:
+        look_ahead(lessons, [image.row for image in cohort.images if not image.row.mask], run)
+        with run.threads():
+            outliner = lessons.learn(lessons.trainable, recipe.seed)
+        everything = np.arange(len(cohort.images))
+        outlined = cohort.outlined(outliner, everything, run)
+        report_skipped([image for image in outlined if image.status != "ok"])
+        cohort = cohort.only(everything, outlined)
+    unknown = np.array([not identity.known for identity in cohort.identities], bool)
     if unknown.any():
         log.warning(
             f"No patient or study is known for {name_rows(cohort.rows(unknown))}, so each counts as one. If "
@@ -44,6 +54,7 @@ def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[TrainedModel, C
         images=tuple(np.bincount(cohort.labels, minlength=len(cohort.classes)).tolist()),
         patients=len(np.unique(cohort.patients)),
         trained_on=TrainedOn.of(cohort),
+        finder=outliner.finder if outliner else None,
     )
     return model, cohort
 

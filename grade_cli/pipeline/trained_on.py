@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +16,7 @@ from grade_cli.inputs.tables.cells import id_key
 from grade_cli.inputs.tables.table import TableWriter
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.copies import same_picture
+from grade_cli.pipeline.describe import Described
 from grade_cli.pipeline.patients import Identity
 
 _PINNED = ("patient", "study", "site", "pixel_digest", "scanned_as")
@@ -31,21 +32,22 @@ class TrainedOn:
 
     @classmethod
     def of(cls, cohort: Cohort) -> "TrainedOn":
-        studies = {_digest(image.header.study) for image in cohort.images if image.header.study}
-        pixels = {digest for facts in cohort.facts for digest in (facts.pixel_digest, facts.tissue_digest)}
-        fingerprints = sorted({bytes.fromhex(facts.fingerprint) for facts in cohort.facts})
+        images = [image for image, _, _ in _learnt_from(cohort)]
+        facts = [image.facts for image in images if image.facts]
+        studies = {_digest(image.header.study) for image in images if image.header.study}
+        pixels = {digest for each in facts for digest in (each.pixel_digest, each.tissue_digest)}
+        fingerprints = sorted({bytes.fromhex(each.fingerprint) for each in facts})
         return cls(frozenset(studies | pixels), tuple(fingerprints), _table_digest(_table(cohort)))
 
-    def has_seen(self, cohort: Cohort) -> NDArray[np.bool_]:
-        """For each image, whether it, a copy of it, or another of its study was trained on."""
-        own, trained = np.split(same_picture(cohort.facts, self.fingerprints), [len(cohort.images)])
+    def has_seen(self, images: Sequence[Described]) -> NDArray[np.bool_]:
+        """For each usable image, whether it, a copy of it, or another of its study was trained on."""
+        facts = [image.facts for image in images if image.facts]
+        own, trained = np.split(same_picture(facts, self.fingerprints), [len(images)])
         exactly = [
-            not self.digests.isdisjoint(
-                (facts.pixel_digest, facts.tissue_digest, _digest(image.header.study))
-            )
-            for image, facts in zip(cohort.images, cohort.facts, strict=True)
+            not self.digests.isdisjoint((each.pixel_digest, each.tissue_digest, _digest(image.header.study)))
+            for image, each in zip(images, facts, strict=True)
         ]
-        return np.isin(own, trained) | exactly
+        return np.asarray(np.isin(own, trained) | np.array(exactly, bool))
 
     def read_patients(self, table: Path, images: int) -> list[Identity]:
         """Raises UsageError unless this is the table that was written with the model, of so many `images`."""
@@ -76,17 +78,27 @@ def _table(cohort: Cohort) -> list[dict[str, str]]:
     return [
         {
             "path": str(image.row.path),
-            "grade": cohort.classes[label],
+            "grade": grade,
             "patient": who.patient,
             "study": who.study,
             "site": who.site,
-            "pixel_digest": facts.pixel_digest,
+            "pixel_digest": image.facts.pixel_digest,
             "scanned_as": who.scanned_as,
         }
-        for image, facts, label, who in zip(
-            cohort.images, cohort.facts, cohort.labels, cohort.identities, strict=True
-        )
+        for image, grade, who in _learnt_from(cohort)
+        if image.facts
     ]
+
+
+def _learnt_from(cohort: Cohort) -> list[tuple[Described, str, Identity]]:
+    """With their grades. The images that taught only the finder have none."""
+    grades = [cohort.classes[label] for label in cohort.labels]
+    listed = list(zip(cohort.images, grades, cohort.identities, strict=True))
+    if cohort.lessons:
+        graded = {image.row.index for image in cohort.images}
+        taught = zip(cohort.lessons.images, cohort.lessons.identities, strict=True)
+        listed += [(image, "", who) for image, who in taught if image.row.index not in graded]
+    return listed
 
 
 def _table_digest(rows: Iterable[Mapping[str, str]]) -> str:

@@ -9,9 +9,9 @@ import numpy as np
 
 from grade_cli.errors import GradeError
 from grade_cli.inputs.manifest import Row, splits
-from grade_cli.pipeline.cohort import describe_alike
 from grade_cli.pipeline.describe import Described, lost_row
 from grade_cli.pipeline.fitted import encode
+from grade_cli.pipeline.gathering import describe_alike
 from grade_cli.pipeline.learn import fit_codebooks
 from grade_cli.pipeline.run import Run
 from grade_cli.recipes.recipe import Recipe

@@ -33,6 +33,7 @@ class Recipe:
     learner: Learner
     seed: int
     line: str = field(compare=False, repr=False)  # as it was asked for; once ready, with no folder's path
+    backbone: str = field(default="", compare=False, repr=False)  # if one was named, for the finder too
 
     def table(self) -> dict[str, Any]:
         """Every setting, in the shape of a TOML recipe, so that no later default can change it."""
@@ -72,6 +73,7 @@ def build(spec: Spec, line: str | None = None) -> Recipe:
         learner=_part("learner", settings),
         seed=configure(Randomness, settings).seed,
         line=_shareable_line(line, channels) if line else str(spec),  # a stored line may hold a path
+        backbone=str(settings.get("backbone", "")),
     )
     _refuse_unsuited(recipe, spec.settings)
     return recipe
@@ -93,7 +95,7 @@ def _refuse_unsuited(recipe: Recipe, asked: Settings) -> None:
             )
     for table in in_force.pop("channel"):
         in_force |= table
-    _refuse_unused(asked, in_force)
+    _refuse_unused(asked, in_force | ({"backbone": ""} if recipe.modality.learns_outlines else {}))
     methods = {part_name("method", channel.method) for channel in recipe.channels}
     if "method" in asked and str(asked["method"]).lower() not in methods:
         raise UsageError(f"method={asked['method']} suits no channel of this recipe; leave it out.")
@@ -110,7 +112,8 @@ def _shareable_line(line: str, channels: tuple[Channel, ...]) -> str:
         names = [first] * len(spec.channels)
 
     def renamed(table: Settings, name: Value) -> Settings:
-        return table | {"backbone": name} if "backbone" in table else table
+        """One that only the finder uses is left out."""
+        return {key: name if key == "backbone" else table[key] for key in table if name or key != "backbone"}
 
     return str(Spec(spec.base, renamed(spec.settings, first), tuple(map(renamed, spec.channels, names))))
 

@@ -3,49 +3,43 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from grade_cli.arrays import Mask
 from grade_cli.inputs.tables.grades import Grades
 from grade_cli.pipeline.inspect_rows import Inspected
 from grade_cli.pipeline.row_image import RowImage
+from grade_cli.reports.heat_map import Pixels, fitted, with_outline
 from grade_cli.reports.page import write_page
 
 SIDE = 240
-_HIDDEN = (88, 62, 44)  # BGR: unlike any tissue, so that dark tissue that was kept shows as black
-_REGION = (60, 210, 255)
+_HIDDEN = (44, 62, 88)  # unlike any tissue, so that dark tissue that was kept shows as black
 
 
-def thumbnail(opened: RowImage) -> bytes:
-    """A JPEG of the tissue alone, with the user's mask outlined."""
-    tissue = opened.fit_to_show().tissue
-    return _jpeg(cv2.cvtColor(tissue.grey, cv2.COLOR_GRAY2BGR), tissue.field, opened.region)
+def thumbnail(*opened: RowImage) -> bytes:
+    """A JPEG of one image's tissue alone, with the region of each way in which it is `opened`."""
+    tissue = opened[0].fit_to_show().tissue
+    picture = _small(np.dstack([tissue.grey] * 3), tissue.field)
+    for each in opened:
+        if each.region is not None:
+            picture = with_outline(picture, each.region, found=each.found is not None)
+    return _jpeg(picture)
 
 
 def colour_thumbnail(opened: RowImage) -> bytes:
     """In colour for a modality in which colour matters. Raises as `opened.view` does."""
     view = opened.fit_to_show().view
-    if view.colour is None:
-        return thumbnail(opened)
-    return _jpeg(cv2.cvtColor(view.colour, cv2.COLOR_RGB2BGR), view.field, None)
+    return thumbnail(opened) if view.colour is None else _jpeg(_small(view.colour, view.field))
 
 
-def _jpeg(picture: NDArray[Any], field: Mask, outlined: Mask | None) -> bytes:
-    height, width = field.shape
-    zoom = SIDE / max(height, width)
-    size = max(round(width * zoom), 1), max(round(height * zoom), 1)
-    picture[~field] = _HIDDEN
-    picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    if outlined is not None:
-        region = cv2.resize(outlined.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
-        cv2.drawContours(
-            picture, cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0], -1, _REGION
-        )
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+def _small(picture: Pixels, field: Mask) -> Pixels:
+    return fitted(np.where(field[..., None], picture, np.array(_HIDDEN, np.uint8)), (SIDE, SIDE))
+
+
+def _jpeg(picture: Pixels) -> bytes:
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
 
 
 def write_contact_sheet(

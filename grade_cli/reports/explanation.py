@@ -12,7 +12,7 @@ from grade_cli.explaining.account import Account
 from grade_cli.explaining.evidence import local_encoders
 from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.predict import Prediction
-from grade_cli.reports.heat_map import SMALL_PANEL, Panel, heat_picture, sheet, tissue_picture
+from grade_cli.reports.heat_map import SMALL_PANEL, Panel, heat_picture, sheet, tissue_picture, with_outline
 from grade_cli.reports.page import write_page
 
 
@@ -30,6 +30,12 @@ def explanation_picture(model: TrainedModel, account: Account) -> bytes:
     drawings = [Panel(pixels, caption) for caption, pixels in explanation.drawings.items()]
     rows = [drawings[start : start + 2] for start in range(0, len(drawings), 2)]
     tissue = Panel(tissue_picture(account.view), "What the model saw")
+    if account.outlined:
+        whole, region, origin = account.outlined
+        tissue = Panel(
+            with_outline(tissue_picture(whole), region, found=origin == "found"),
+            f"The outline that was graded, as {origin}",
+        )
     if explanation.heat is not None:
         signed = bool(local_encoders(model.recipe))  # a learner's own text says what its heat means
         key = f"Orange speaks for {name(account.target)}, blue against" if signed else "The heat, in orange"

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from grade_cli.arrays import Floats
+from grade_cli.arrays import Floats, Mask
 from grade_cli.features.view import View
 
 Pixels = NDArray[np.uint8]  # RGB
@@ -21,6 +21,7 @@ Pixels = NDArray[np.uint8]  # RGB
 PANEL = (560, 460)  # the most that one picture takes: width, height
 SMALL_PANEL = (368, 260)
 FOR, AGAINST = (255, 140, 0), (40, 130, 255)  # orange and blue, which the colour-blind can tell apart
+_DRAWN, _FOUND = (255, 210, 60), (90, 255, 140)
 _PAPER, _INK, _FAINT_INK = (16, 20, 26), (240, 240, 240), (170, 178, 190)
 _MARGIN, _LINE, _LEAST_WIDTH = 16, 22, 720
 _OPACITY = 0.6  # of the strongest heat
@@ -36,6 +37,15 @@ def tissue_picture(view: View, within: tuple[int, int] = PANEL) -> Pixels:
     picture = np.dstack([view.grey] * 3) if view.colour is None else view.colour
     shown = np.where(view.field[..., None], picture, np.array(_PAPER, np.uint8))
     return fitted(shown, within)
+
+
+def with_outline(picture: Pixels, region: Mask, *, found: bool) -> Pixels:
+    """`region` covers the picture, at any size."""
+    cells = cv2.resize(region.astype(np.uint8), picture.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    lines = cv2.findContours(cells, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    return np.asarray(
+        cv2.drawContours(picture.copy(), lines, -1, _FOUND if found else _DRAWN, 1, cv2.LINE_AA), np.uint8
+    )
 
 
 def heat_picture(view: View, heat: Floats) -> Pixels:

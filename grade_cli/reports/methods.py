@@ -39,6 +39,12 @@ def methods(study: Study) -> str:
         if summary["masks_used"]
         else "No region masks were used."
     )
+    if summary["outlines"]:
+        sentences.append(
+            "Where an image had no mask, one was found by a classifier on the features of a pretrained "
+            "DINOv2 network, fitted to the masks of training patients only. Images in which it found none "
+            "were skipped."
+        )
     for number, channel in enumerate(recipe.channels, 1):
         subject = f"Channel {number}" if len(recipe.channels) > 1 else "The description"
         places = f" at points from {told('detector', channel.detector)}" if channel.detector else ""

@@ -12,8 +12,8 @@ from grade_cli.errors import GradeError
 from grade_cli.evaluation.columns import read_levels
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.study import Study, summarise_comparison
+from grade_cli.features.outline import Outline
 from grade_cli.inputs.manifest import Row, name_rows
-from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.run import Run
 from grade_cli.reports import tables
 from grade_cli.reports.contact_sheet import colour_thumbnail
@@ -56,8 +56,8 @@ def write_study_page(
         headline=tables.headline(first.summary),
         comparison=comparison and (tables.comparison_table(comparison), comparison_chart(comparison)),
         rows=_rows_table(first.summary),
-        excluded=_excluded_table(first.outcome.cohort, identify=identify),
-        cohort=_cohort_table(first.outcome.cohort, identify=identify),
+        excluded=_excluded_table(first.outcome, identify=identify),
+        cohort=_cohort_table(first.outcome, identify=identify),
         sections=[
             {
                 "name": name,
@@ -119,9 +119,9 @@ def _rows_table(summary: Summary) -> TitledTable:
     )
 
 
-def _excluded_table(cohort: Cohort, *, identify: bool) -> TitledTable:
+def _excluded_table(outcome: Outcome, *, identify: bool) -> TitledTable:
     by_reason: dict[str, list[Row]] = defaultdict(list)
-    for image in (*cohort.excluded, *cohort.skipped):
+    for image in (*outcome.cohort.excluded, *outcome.skipped):
         by_reason[f"{image.status}: {image.anonymous_reason()}"].append(image.row)
     rows = [
         [reason, len(rows), ", ".join(map(_identified, rows)) if identify else name_rows(rows)]
@@ -130,8 +130,12 @@ def _excluded_table(cohort: Cohort, *, identify: bool) -> TitledTable:
     return TitledTable("Excluded", ["Reason", "Images", "Where"], rows)
 
 
-def _cohort_table(cohort: Cohort, *, identify: bool) -> TitledTable:
-    def cells(within: np.ndarray) -> list[str]:
+def _cohort_table(outcome: Outcome, *, identify: bool) -> TitledTable:
+    cohort, lost = outcome.cohort, {image.row.index for image in outcome.not_found}
+    usable = np.array([image.row.index not in lost for image in cohort.images])
+
+    def cells(images: np.ndarray) -> list[str]:
+        within = images & usable
         chosen = [within & (cohort.labels == label) for label in range(len(cohort.classes))]
         return [f"{each.sum()} ({len(np.unique(cohort.patients[each]))})" for each in (*chosen, within)]
 
@@ -154,13 +158,18 @@ def _misgraded(outcome: Outcome, run: Run, *, identify: bool) -> list[Misgraded]
     chosen = outcome.worst_mistakes()[:MISGRADED]
     rows = [cohort.images[image].row for image in outcome.tested[chosen]]
 
-    def draw(row: Row) -> bytes | None:
+    def draw(shown: tuple[Row, bytes]) -> bytes | None:
+        row, bits = shown
+        outlines = cohort.describer.preparation.use_masks or cohort.describer.preparation.finds
+        opened = cohort.describer.open(row)
+        found = Outline(bits) if any(bits) else None
         try:
-            return colour_thumbnail(cohort.describer.open(row))
+            return colour_thumbnail(opened.seen_as(resample=opened.resample, use_mask=outlines, found=found))
         except GradeError:
             return None
 
-    pictures = run.map(draw, rows, title="drawing", lost=lambda row, cause: None)
+    shown = [(row, bits.tobytes()) for row, bits in zip(rows, outcome.outlines[0, chosen], strict=True)]
+    pictures = run.map(draw, shown, title="drawing", lost=lambda row, cause: None)
     return [
         Misgraded(
             _identified(row) if identify else row.where,

@@ -93,6 +93,29 @@ def measure_tables(summary: Summary) -> Iterator[TitledTable]:
         "From the best guess for every image that has tissue. Intervals come from resampling patients.",
     )
     yield _by_grade(summary, "By grade", ["recall", "precision", "auc"])
+    if outlines := summary["outlines"]:
+        yield _outline_table(outlines)
+
+
+def _outline_table(outlines: Summary) -> TitledTable:
+    rows: list[list[Any]] = [
+        ["Overlap with your outlines (Dice)", outlines["n_outlined"], outlines["dice"]],
+        ["Found where you outlined one", outlines["n_outlined"], outlines["found"]],
+        ["None found where you marked none", outlines["n_without_placenta"], outlines["passed_over"]],
+        *(
+            [f"{LABELS[name]}, found outlines only", outlines["n_images"], outlines["metrics"][name]]
+            for name in ("balanced_accuracy", "quadratic_kappa")
+            if name in outlines["metrics"]
+        ),
+    ]
+    return TitledTable(
+        "Finding the placenta",
+        ["Measure", "Images", "Value (95% interval)"],
+        [[label, count, spelt(figure)] for label, count, figure in rows if count],
+        "By a finder that never saw these patients. The other tables use your own mask wherever there is "
+        "one; the score with found outlines only is the one that new images will get. An image in which no "
+        "placenta is found is skipped.",
+    )
 
 
 def confusion_table(summary: Summary) -> TitledTable:
@@ -189,11 +212,7 @@ def _rivals(summary: Summary) -> TitledTable:
     scores = [(_SHORTCUTS[name], score) for name, score in summary["shortcuts"].items()]
     scores += [(f"Column {name}", score) for name, score in summary["baselines"].items()]
     tested = sum(each["n_images"] > 0 for each in summary["per_grade"].values())
-    masks = (
-        "Only the regions in the manifest's masks were"
-        if summary["masks_used"]
-        else "No masks: all tissue was"
-    )
+    masks = "Only the outlined regions were" if summary["masks_used"] else "No masks: all tissue was"
     return TitledTable(
         "Without the tissue",
         ["Grade guessed from", "Balanced accuracy", "The model's gain"],

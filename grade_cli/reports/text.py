@@ -63,12 +63,13 @@ def _study_text(summary: tables.Summary, shown: Sequence[tables.TitledTable]) ->
 
 def model_text(model: TrainedModel) -> str:
     counts = ", ".join(f"{count} of {name}" for name, count in zip(model.classes, model.images, strict=True))
+    masks = "needed: it was trained on masked regions" if model.masked else "not used"
     facts = [
         ["recipe", model.recipe.line],
         ["classes", ", ".join(model.classes)],
         ["trained on", f"{sum(model.images)} images ({counts}) of {model.patients} patients"],
         ["pixel spacing", "needed: images are resampled" if model.resampled else "not used"],
-        ["masks", "needed: it was trained on masked regions" if model.masked else "not used"],
+        ["masks", "optional: it finds the placenta itself" if model.finder else masks],
         ["written by", f"grade-cli {model.written_by}, format {model.summary()['format']}"],
     ]
     return f"{aligned(facts, left=2)}\n\n{recipe_toml(model.recipe)}"

@@ -25,7 +25,15 @@ STAGES = {
         "pipeline/in_memory.py",
         "pipeline/row_image.py",
     ),
-    "fitting": ("learning", "ear", "pipeline/fitted.py", "pipeline/learn.py", "pipeline/vectors.py"),
+    "fitting": (
+        "learning",
+        "ear",
+        "pipeline/fitted.py",
+        "pipeline/learn.py",
+        "pipeline/vectors.py",
+        "pipeline/lessons.py",
+        "pipeline/finding.py",
+    ),
     "evaluating": ("evaluation", "learning"),
     "everything": (".",),
 }

@@ -27,7 +27,7 @@ def test_the_demo_never_overwrites_another_page(cli, tmp_path):
 
 
 def test_the_checkouts_manifest_lists_the_demos_exports(tmp_path):
-    write_manifest(tmp_path / "expected.csv", cohort(), f"demo/{EXPORTS}")
+    write_manifest(tmp_path / "expected.csv", cohort(), f"demo/{EXPORTS}", {})
     committed = Path(__file__).parents[2] / "data_manifest.csv"
     assert committed.read_text() == (tmp_path / "expected.csv").read_text()
 

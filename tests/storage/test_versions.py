@@ -14,8 +14,9 @@ from grade_cli.phantoms.cohort import cohort
 from grade_cli.phantoms.dicom import dicom_bytes
 from grade_cli.phantoms.placenta import simulate
 from grade_cli.pipeline.choice import Choice
-from grade_cli.pipeline.cohort import Labelled, gather
+from grade_cli.pipeline.cohort import Labelled
 from grade_cli.pipeline.describe import Describer, Preparation
+from grade_cli.pipeline.gathering import gather
 from grade_cli.pipeline.in_memory import RunHere
 from grade_cli.pipeline.learn import fit
 from grade_cli.storage.cache import Cache

@@ -32,6 +32,7 @@ ENCODED = Columns(("recipe", "vector"))
 GRADED = Columns(("predicted", "confidence", "expected_grade", "plausible_grades"), other_times=r"sr|p_\d")
 POOLED = Columns(("n_views", "n_graded"))
 EXPLAINED = Columns(("picture", "explanation"), other_times="similar")
+OUTLINED = Columns(("placenta_probability", "certainty", "found_mask", "dice"))
 HELD_OUT = Columns(
     ("tested_recipe", "repeat", "fold", "patient_group", "truth", "predicted", "confidence"),
     other_times=r"p_\d|plausible_grades|declined",
@@ -39,7 +40,7 @@ HELD_OUT = Columns(
 FOLDS = Columns(("frame", "pixel_digest", "fold", "test_only"), other_times=r"fold_\d+")
 COHORT = Columns(("grade", "patient", "study", "site", "pixel_digest"), ("scanned_as",))
 
-_WRITTEN_WITH_STATUS = (CHECKED, DESCRIBED, ENCODED, GRADED)
+_WRITTEN_WITH_STATUS = (CHECKED, DESCRIBED, ENCODED, GRADED, OUTLINED)
 
 
 class Layout:
@@ -64,7 +65,12 @@ class Layout:
 def _left_by_earlier_run(table: Manifest, own: Sequence[Columns]) -> set[str]:
     has_our_status = any(columns.are_in(table) for columns in _WRITTEN_WITH_STATUS)
     present = [each for each in own if each.are_in(table) and (each is not STATUS or has_our_status)]
-    earlier = {name for name in table.columns if any(columns.include(name) for columns in present)}
+    earlier = {  # ours follow hers, so a `region` or `sr` that stands before them is hers
+        name
+        for columns in present
+        for name in table.columns[min(map(table.columns.index, columns.always)) :]
+        if columns.include(name)
+    }
     if "plausible_grades" in earlier:  # it names the classes of the earlier model
         earlier |= {f"p_{name}" for row in table.rows for name in row.get("plausible_grades").split("|")}
     return earlier - {"pixel_mm"}

@@ -1,0 +1,153 @@
+"""Describes the rows of a study alike, and makes a cohort of those that can be used."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grade_cli.errors import GradeError, UsageError
+from grade_cli.inputs.manifest import Row, name_rows, splits
+from grade_cli.messages import log
+from grade_cli.pipeline.cohort import Cohort, Labelled
+from grade_cli.pipeline.describe import MARKED_ABSENT, Described, Describer, Preparation
+from grade_cli.pipeline.finding import NOT_FOUND
+from grade_cli.pipeline.lessons import MIN_MASKS, Lessons, count_masks, sight_for, too_few_masks
+from grade_cli.pipeline.patients import group, identify
+from grade_cli.pipeline.run import Run
+from grade_cli.recipes.recipe import Recipe
+
+
+def gather(labelled: Labelled, recipe: Recipe, run: Run) -> Cohort:
+    lessons = lessons_of(labelled, recipe, run)
+    described = describe_alike(labelled.rows, recipe, run, finds=lessons is not None)
+    return assemble(labelled.for_recipe(recipe), *described, lessons=lessons)
+
+
+def lessons_of(labelled: Labelled, recipe: Recipe, run: Run) -> Lessons | None:
+    """None if no finder is to be learnt."""
+    count = count_masks(labelled.teaching)
+    if not (count and recipe.modality.learns_outlines):
+        return None
+    if count >= MIN_MASKS:
+        try:
+            describer = sight_for(recipe, run)
+        except UsageError as error:
+            if recipe.backbone or not _mostly_masked(_deciding(labelled.rows)):
+                raise UsageError(f"{error} To do without masks instead, pass --set finder=off.") from error
+            log.warning(f"No finder is learnt, so new images will need masks too: {error}")
+            return None
+        lessons = Lessons.read(labelled.teaching, describer, labelled.id_rules, run)
+        graded = {row.index for row in labelled.rows if not row.no_placenta}  # these are reported as such
+        report_skipped([image for image in lessons.skipped if image.row.index not in graded])
+        if (count := int((lessons.drawn & lessons.trainable).sum())) >= MIN_MASKS:
+            return lessons
+    log.warning(f"No finder is learnt: {too_few_masks(count)}")
+    return None
+
+
+def look_ahead(lessons: Lessons, rows: Sequence[Row], run: Run) -> None:
+    """Fills the cache with what a finder sees of these rows, on all cores and once for all folds."""
+    list(lessons.sight.describe_all(rows, run))
+
+
+def are_few(lacking: int, total: int) -> bool:
+    """Whether rows that lack a spacing or a mask are an exception, rather than all others going without."""
+    return lacking <= total / 4
+
+
+def describe_alike(
+    rows: Sequence[Row], recipe: Recipe, run: Run, *, finds: bool = False
+) -> tuple[Describer, list[Described]]:
+    """Describes rows to learn from. Masks and resampling apply to all or to none, or they would be a cue.
+
+    Only the usable training rows decide that. A row that lacks what they use is an error, as it would be for
+    the saved model, unless a finder `finds` its outline.
+    """
+
+    def cuts(deciding: Sequence[Row]) -> bool:
+        """Cutting samples a small region more densely, and only local descriptors can be weighed instead."""
+        return _mostly_masked(deciding) or (
+            finds and not all(each.descriptor.is_local for each in recipe.channels)
+        )
+
+    deciding = _deciding(rows)
+    hoped = Preparation(recipe.modality.resamples, cuts(deciding), headers=True, finds=finds)
+    describer = Describer(recipe.modality, recipe.channels, run.cache, hoped)
+    described = list(describer.describe_all(rows, run))
+    decides = {row.index for row in deciding}
+    usable = [image for image in described if image.status == "ok" and image.row.index in decides]
+    if not usable:
+        return describer, described
+    unmasked = [image.row for image in usable if not image.row.mask]
+    unspaced = [image.row for image in usable if not image.spaced]
+    use_masks = cuts([image.row for image in usable])
+    resample = hoped.resample and are_few(len(unspaced), len(usable))
+    if not (use_masks or finds) and len(unmasked) < len(usable):
+        log.warning(f"Using no masks, since there is none for {name_rows(unmasked)}.")
+    if hoped.resample and not resample and len(unspaced) < len(usable):
+        log.warning(
+            f"Resampling no image, since the pixel spacing of {name_rows(unspaced)} is unknown. "
+            "Give it in a pixel_mm column."
+        )
+    alike = replace(
+        describer, preparation=replace(hoped, resample=resample, use_masks=use_masks, strict=True)
+    )
+
+    def is_unlike(image: Described) -> bool:
+        cut = hoped.use_masks if image.row.mask else finds and use_masks
+        return (cut, hoped.resample and image.spaced) != (use_masks, resample)
+
+    again = [index for index, image in enumerate(described) if is_unlike(image)]
+    for index, image in zip(again, alike.describe_all([rows[index] for index in again], run), strict=True):
+        described[index] = image
+    return alike, described
+
+
+def _deciding(rows: Sequence[Row]) -> list[Row]:
+    gradable = [row for row in rows if not (row.exclusion or row.no_placenta)]
+    return [row for row, side in zip(gradable, splits(gradable), strict=True) if side != "test"] or gradable
+
+
+def _mostly_masked(rows: Sequence[Row]) -> bool:
+    return bool(rows) and are_few(sum(not row.mask for row in rows), len(rows))
+
+
+def assemble(
+    labelled: Labelled,
+    describer: Describer,
+    described: Sequence[Described],
+    *,
+    lessons: Lessons | None = None,
+    a_cohort: bool = True,
+) -> Cohort:
+    grades = labelled.grades
+    skipped = [image for image in described if image.status != "ok"]
+    report_skipped(skipped)
+    usable = [pair for pair in zip(described, grades.values, strict=True) if pair[0].status == "ok"]
+    if not usable:
+        raise GradeError(f"no graded image of {labelled.name} can be used; see the rows above.")
+    usable.sort(key=lambda pair: (pair[0].content_order, pair[1]))
+    images = [image for image, _ in usable]
+    identities = identify(images, labelled.id_rules, a_cohort=a_cohort)
+    return Cohort(
+        describer,
+        grades.classes,
+        grades.ordered,
+        images,
+        labels=np.array([grades.classes.index(grade) for _, grade in usable]),
+        identities=identities,
+        skipped=skipped,
+        excluded=list(map(Described.excluded, labelled.excluded)),
+        patients=group(images, identities),
+        lessons=lessons,
+    )
+
+
+def report_skipped(images: Sequence[Described]) -> None:
+    """A line each, except for the images without a placenta, of which a hospital's dump has thousands."""
+    for image in images:
+        if image.reason not in (MARKED_ABSENT, NOT_FOUND):
+            log.warning(image.complaint())
+    for reason in (MARKED_ABSENT, NOT_FOUND):
+        if rows := [image.row for image in images if image.reason == reason]:
+            log.warning(f"{name_rows(rows)}: ungradable: {reason}")
