@@ -14,7 +14,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 import vlfeat_ext
-from benchmarks import coding_kernels, commands, image_kernels, reading
+from benchmarks import backbone, coding_kernels, commands, image_kernels, reading
 
 DATA = Path("../shared/data").resolve()
 PAGE = Path("docs/speed.md")
@@ -53,7 +53,7 @@ def command_rows():
 
 TABLES = {
     "kernels": lambda: kernel_rows(
-        image_kernels.comparisons, coding_kernels.comparisons, reading.comparisons
+        image_kernels.comparisons, coding_kernels.comparisons, reading.comparisons, backbone.comparisons
     ),
     "shapes": lambda: kernel_rows(image_kernels.other_shapes, coding_kernels.other_shapes),
     "commands": command_rows,

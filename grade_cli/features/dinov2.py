@@ -1,6 +1,6 @@
 """DINOv2 of any size without torch, built from its config.json and its safetensors weights.
 
-Each block is a network of its own, built when first needed, so no time goes on layers that nobody asks for.
+Each block is built when it is first needed, so no time goes on layers that nobody asks for.
 
 Oquab et al., "DINOv2: learning robust visual features without supervision", TMLR 2024.
 """
@@ -18,7 +18,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from grade_cli.errors import UsageError
-from grade_cli.features.graph import Graph, run
+from grade_cli.features.graph import Graph, run, run_by_parts
 from grade_cli.features.view import Floats
 from grade_cli.features.weights import CONFIG, read_settings
 
@@ -36,7 +36,8 @@ _PATCHES = "embeddings.patch_embeddings.projection"
 
 def is_dinov2(folder: Path) -> bool:
     config = _config(folder)
-    return config.get("model_type") == "dinov2" and config["hidden_act"] == "gelu"
+    readable = config.get("dtype", config.get("torch_dtype")) != "bfloat16"  # NumPy has no such type
+    return config.get("model_type") == "dinov2" and config["hidden_act"] == "gelu" and readable
 
 
 class Pass:
@@ -55,8 +56,8 @@ class Pass:
         """The class token (D,) and the patches' tokens (rows, columns, D) after so many blocks."""
         with _refusing_damage(self._folder):
             for index in range(len(self._states) - 1, number):
-                self._states.append(run(self._network.block(index), self._states[index]))
-            tokens = run(self._network.last_norm, self._states[number])
+                self._states.append(self._network.block(index, self._states[index]))
+            tokens = run_by_parts(self._network.last_norm, self._states[number])
         return tokens[0], tokens[1:].reshape(*self._grid, -1)
 
 
@@ -68,10 +69,8 @@ class _Network:
             with safe_open(path, "numpy") as file:
                 # Saved with a classifier's head, every name has a prefix.
                 self._files |= {key.removeprefix("dinov2."): (path, key) for key in file.keys()}  # noqa: SIM118
-        self._blocks: dict[int, cv2.dnn.Net] = {}
+        self._blocks: dict[int, tuple[cv2.dnn.Net, cv2.dnn.Net]] = {}
         self._positions = lru_cache(maxsize=8)(self._stretched_positions)
-
-        import onnx  # noqa: F401  # teaches NumPy bfloat16, which some weights are saved in
 
         weight, bias = self._affine(_PATCHES)
         self._width, _, self.patch_side, _ = weight.shape
@@ -80,53 +79,52 @@ class _Network:
         self._class_token = self._tensor("embeddings.cls_token")[0]
         graph = Graph(self._width)
         self.last_norm = graph.finish(self._norm(graph, graph.input, "layernorm"))
+        self._heads: int = self._config["num_attention_heads"]
+        self._attention = _attention(self._width // self._heads)
 
     def embed(self, patches: Floats) -> Floats:
         rows, columns, _ = patches.shape
-        tokens = run(self._projection, patches.reshape(rows * columns, -1))
+        tokens = run_by_parts(self._projection, patches.reshape(rows * columns, -1))
         return np.concatenate([self._class_token, tokens]) + self._positions(rows, columns)
 
-    def block(self, index: int) -> cv2.dnn.Net:
+    def block(self, index: int, tokens: Floats) -> Floats:
         if index not in self._blocks:
-            graph, name = Graph(self._width), f"encoder.layer.{index}"
-            tokens = graph.input
-            for half, work in ((1, self._attend), (2, self._feed_forward)):
-                hidden, last_step = work(graph, self._norm(graph, tokens, f"{name}.norm{half}"), name)
-                weight, bias = self._affine(last_step)
-                gain = self._tensor(f"{name}.layer_scale{half}.lambda1")
-                tokens = graph.step("Add", tokens, graph.linear(hidden, weight * gain[:, None], bias * gain))
-            self._blocks[index] = graph.finish(tokens)
-        return self._blocks[index]
+            name = f"encoder.layer.{index}"
+            self._blocks[index] = self._before_attention(name), self._after_attention(name)
+        before, after = self._blocks[index]
+        by_head = run_by_parts(before, tokens).reshape(len(tokens), 3, self._heads, -1).transpose(2, 0, 1, 3)
+        mixed = [run(self._attention, head.reshape(len(tokens), -1)) for head in by_head]
+        return run_by_parts(after, np.hstack([tokens, *mixed]))
 
-    # Each half of a block gives its result but for one linear step, and that step's name.
+    def _before_attention(self, block: str) -> cv2.dnn.Net:
+        """From tokens to their queries, keys and values, side by side."""
+        names = [f"{block}.attention.attention.{part}" for part in ("query", "key", "value")]
+        weight = np.concatenate([self._tensor(f"{name}.weight") for name in names])
+        bias = np.zeros(len(weight), np.float32)
+        if self._config["qkv_bias"]:
+            bias = np.concatenate([self._tensor(f"{name}.bias") for name in names])
+        graph = Graph(self._width)
+        return graph.finish(graph.linear(self._norm(graph, graph.input, f"{block}.norm1"), weight, bias))
 
-    def _attend(self, graph: Graph, tokens: str, block: str) -> tuple[str, str]:
-        heads = self._config["num_attention_heads"]
-        head_width = self._width // heads
+    def _after_attention(self, block: str) -> cv2.dnn.Net:
+        """From tokens and what attention made of them, side by side, to the next tokens."""
+        graph = Graph(2 * self._width)
 
-        def by_head(part: str, axes: list[int], gain: float = 1) -> str:
-            name = f"{block}.attention.attention.{part}"
-            weight = self._tensor(f"{name}.weight")
-            bias = self._tensor(f"{name}.bias") if self._config["qkv_bias"] else np.zeros_like(weight[0])
-            whole = graph.linear(tokens, weight * gain, bias * gain)
-            split = graph.step("Reshape", whole, np.array([-1, heads, head_width], np.int64))
-            return graph.step("Transpose", split, perm=axes)
+        def add_update(tokens: str, hidden: str, linear: str, layer_scale: str) -> str:
+            weight, bias = self._affine(f"{block}.{linear}")
+            gain = self._tensor(f"{block}.{layer_scale}.lambda1")
+            return graph.step("Add", tokens, graph.linear(hidden, weight * gain[:, None], bias * gain))
 
-        queries = by_head("query", [1, 0, 2], head_width**-0.5)
-        shares = graph.step("Softmax", graph.step("MatMul", queries, by_head("key", [1, 2, 0])), axis=-1)
-        mixed = graph.step("MatMul", shares, by_head("value", [1, 0, 2]))
-        by_token = graph.step("Transpose", mixed, perm=[1, 0, 2])
-        joined = graph.step("Reshape", by_token, np.array([-1, self._width], np.int64))
-        return joined, f"{block}.attention.output.dense"
-
-    def _feed_forward(self, graph: Graph, tokens: str, block: str) -> tuple[str, str]:
-        if not self._config["use_swiglu_ffn"]:
-            hidden = graph.linear(tokens, *self._affine(f"{block}.mlp.fc1"))
-            return graph.step("Gelu", hidden), f"{block}.mlp.fc2"
-        weights, biases = (np.split(each, 2) for each in self._affine(f"{block}.mlp.weights_in"))
-        gate, value = (graph.linear(tokens, *half) for half in zip(weights, biases, strict=True))
-        opening = graph.step("Mul", gate, graph.step("Sigmoid", gate))
-        return graph.step("Mul", opening, value), f"{block}.mlp.weights_out"
+        tokens, mixed = graph.input_in_parts(2)
+        tokens = add_update(tokens, mixed, "attention.output.dense", "layer_scale1")
+        normed = self._norm(graph, tokens, f"{block}.norm2")
+        if self._config["use_swiglu_ffn"]:  # as the giant model does
+            weights, biases = (np.split(each, 2) for each in self._affine(f"{block}.mlp.weights_in"))
+            gate, value = (graph.linear(normed, *half) for half in zip(weights, biases, strict=True))
+            hidden = graph.step("Mul", graph.step("Mul", gate, graph.step("Sigmoid", gate)), value)
+            return graph.finish(add_update(tokens, hidden, "mlp.weights_out", "layer_scale2"))
+        hidden = graph.step("Gelu", graph.linear(normed, *self._affine(f"{block}.mlp.fc1")))
+        return graph.finish(add_update(tokens, hidden, "mlp.fc2", "layer_scale2"))
 
     def _norm(self, graph: Graph, tokens: str, name: str) -> str:
         epsilon = float(self._config["layer_norm_eps"])
@@ -151,6 +149,14 @@ class _Network:
             return np.asarray(file.get_tensor(key), np.float32)
 
 
+def _attention(width: int) -> cv2.dnn.Net:
+    """One head. Its memory grows with the square of the tokens, so all heads of all blocks share it."""
+    graph = Graph(3 * width)
+    queries, keys, values = graph.input_in_parts(3)
+    likeness = graph.step("Gemm", queries, keys, transB=1, alpha=width**-0.5)
+    return graph.finish(graph.step("MatMul", graph.step("Softmax", likeness, axis=-1), values))
+
+
 @lru_cache(maxsize=8)
 def _network(folder: Path, _thread: int) -> _Network:
     """OpenCV's networks hold their input, so no two threads may share one."""
@@ -173,7 +179,7 @@ def _patches(pixels: Floats, side: int) -> Floats:
 def _refusing_damage(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (SafetensorError, ValueError, cv2.error) as error:
+    except (SafetensorError, OSError, TypeError, ValueError, cv2.error) as error:
         if isinstance(error, cv2.error) and error.code == cv2.Error.StsNoMem:
             raise MemoryError from error
         cause = str(error).strip().partition("\n")[0].rstrip(".")

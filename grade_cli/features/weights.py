@@ -4,9 +4,11 @@ A folder's path may name a person or a project, so whatever is shared calls it b
 """
 
 import json
+import logging
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ CONFIG = "config.json"
 SCALING = "preprocessor_config.json"
 # Weights in other formats are pickles, which can run code.
 _FILES = (CONFIG, SCALING, "*.safetensors", "*.safetensors.index.json")
+_HUB_SECONDS = 5  # to answer at all; a firewall often drops requests without a word
 _LABEL_DIGITS = 12
 _LABEL = re.compile(rf"([^/]*)@([0-9a-f]{{{_LABEL_DIGITS}}})")
 
@@ -97,28 +100,57 @@ def _notes(digest: str) -> Path:
 @cache
 def _fetch(name: str, revision: str) -> Path:
     """The network is used only if the hub's cache lacks a file, as when another program has filled it."""
-    from huggingface_hub import hf_hub_download, snapshot_download
-    from huggingface_hub.errors import EntryNotFoundError
-
     for offline in (True, False):
         try:
-            folder = Path(
-                snapshot_download(
-                    name, revision=revision or None, allow_patterns=list(_FILES), local_files_only=offline
-                )
-            )
-            if not offline and not (folder / SCALING).exists():
-                with suppress(EntryNotFoundError):  # if the model has none, the cache notes that
-                    hf_hub_download(name, SCALING, revision=folder.name)
+            with _quiet_hub():
+                folder = _snapshot(name, revision or None, offline=offline)
         except Exception as error:  # the client raises its HTTP library's errors as well as its own
             cause = type(error).__name__
         else:
             if not (cause := _lack(name, folder)):
                 return folder
     raise UsageError(
-        f"the backbone {name} is not a folder and could not be fetched ({cause}). "
-        "Check the name and the connection, or give a folder with --backbone."
+        f"the backbone {name} is not a folder and could not be fetched ({cause}). Check the name and the "
+        f"connection. Or, on another computer, download {CONFIG}, {SCALING} and model.safetensors from "
+        f"https://huggingface.co/{name}/tree/{revision or 'main'}, put them in one folder here, "
+        "and give it with --backbone FOLDER."
     )
+
+
+def _snapshot(name: str, revision: str | None, *, offline: bool) -> Path:
+    from huggingface_hub import hf_hub_download, model_info, snapshot_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    if not offline:
+        model_info(name, revision=revision, timeout=_HUB_SECONDS)  # the download itself would wait for ever
+    files = list(_FILES)
+    folder = Path(snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=offline))
+    if not offline and not (folder / SCALING).exists():
+        with suppress(EntryNotFoundError):  # if the model has none, the cache notes that
+            hf_hub_download(name, SCALING, revision=folder.name)
+    return folder
+
+
+@contextmanager
+def _quiet_hub() -> Iterator[None]:
+    """No progress bars, and no advice to log in. A caller in Python gets her own settings back."""
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
+
+    logger = logging.getLogger("huggingface_hub")
+    level, bars = logger.level, not are_progress_bars_disabled()
+    logger.setLevel(logging.CRITICAL)
+    if bars:
+        disable_progress_bars()
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        if bars:
+            enable_progress_bars()
 
 
 def _lack(name: str, folder: Path) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from grade_cli.features.backbone import Pooled
 from grade_cli.pipeline.model import load_model, save_model
 from tests.studies import write_table
 
@@ -84,10 +85,12 @@ AFTER_TORCH = """
 import json, sys, cv2, torch, transformers, grade_cli
 
 def settings():
-    logs = transformers.logging
-    return [torch.__config__.parallel_info(), torch.backends.cudnn.deterministic, logs.get_verbosity()]
+    logs, threads = transformers.logging, cv2.getNumThreads()
+    parallel = torch.__config__.parallel_info()
+    return [parallel, torch.backends.cudnn.deterministic, logs.get_verbosity(), threads]
 
 torch.set_num_threads(3)
+cv2.setNumThreads(3)
 before, paths = settings(), sys.argv[2:]
 arrays = [cv2.imread(path, cv2.IMREAD_GRAYSCALE) for path in paths]
 model = grade_cli.Grader(sys.argv[1], jobs=1).fit(arrays, [0, 1, 2] * 4).model_
@@ -98,8 +101,10 @@ print(json.dumps([before, after, of_array.probabilities, model.grade(paths[0], a
 """
 
 
-def test_a_callers_torch_keeps_its_settings_and_hangs_no_worker(rows, tmp_path):
-    recipe = f"custom descriptor=pooled side=112 backbone={save_backbone(tmp_path / 'tiny')}"
+@pytest.mark.parametrize("convolutional", [False, True])
+def test_a_caller_keeps_her_settings_and_hangs_no_worker(convolutional, rows, tmp_path):
+    backbone = save_backbone(tmp_path / "tiny", convolutional=convolutional)
+    recipe = f"custom descriptor=pooled side=112 backbone={backbone}"
     command = [sys.executable, "-c", AFTER_TORCH, recipe, *(row["path"] for row in rows[:24:2])]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
@@ -116,9 +121,21 @@ def test_a_convolutional_backbone_gives_tokens_too(cli, rows, tmp_path):
     )
 
 
-def test_without_the_extra_it_says_how_to_install_it(manifest, tmp_path):
+def without_torch(*arguments, cwd):
     script = "import sys; sys.modules['torch'] = None; from grade_cli.__main__ import main; main()"
-    command = [sys.executable, "-c", script, "train", "--recipe", "deep"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    return subprocess.run([sys.executable, "-c", script, *arguments], cwd=cwd, capture_output=True, text=True)
+
+
+def test_only_backbones_other_than_dinov2_need_the_extra(rows, tmp_path):
+    write_table(tmp_path / "data_manifest.csv", rows[:1])
+    command = "extract", "--recipe", NETWORK_ONLY, "--backbone"
+    done = without_torch(*command, save_backbone(tmp_path / "dinov2"), cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    done = without_torch(*command, save_backbone(tmp_path / "resnet", convolutional=True), cwd=tmp_path)
     assert done.returncode == 2
     assert "pip install '.[deep]'" in done.stderr
+
+
+def test_the_cache_knows_which_library_ran_the_backbone(tmp_path):
+    assert Pooled(str(save_backbone(tmp_path / "dinov2"))).libraries == ()
+    assert "torch" in Pooled(str(save_backbone(tmp_path / "resnet", convolutional=True))).libraries

@@ -1,5 +1,6 @@
 """Backbones of many architectures, tiny and untrained, and a hub that is a folder."""
 
+import huggingface_hub as hub
 import numpy as np
 import pytest
 
@@ -8,7 +9,6 @@ from grade_cli.features.network import feature_maps
 from grade_cli.features.weights import SCALING, locate
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `deep`")
-hub = pytest.importorskip("huggingface_hub")
 
 TEXT = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
 VISION = TEXT | {"patch_size": 16, "image_size": 64}
@@ -40,7 +40,7 @@ def test_each_feature_lies_where_its_patch_does(kind, sizes, tmp_path):
     marked = PICTURE.copy()
     marked[32:48, 80:96] = 255
     folder = saved(tmp_path, kind, **sizes)
-    plain, changed = feature_maps(folder, PICTURE), feature_maps(folder, marked)
+    plain, changed = feature_maps(folder, PICTURE, [1, 2]), feature_maps(folder, marked, [1])
     assert [(summary.shape, features.shape) for summary, features in plain] == [((32,), (7, 7, 32))] * 2
     change = np.linalg.norm(plain[0][1] - changed[0][1], axis=2)
     assert np.unravel_index(change.argmax(), change.shape) == (2, 5)
@@ -57,7 +57,7 @@ def test_each_feature_lies_where_its_patch_does(kind, sizes, tmp_path):
 )
 def test_other_networks_are_refused_in_one_line(kind, sizes, cause, tmp_path):
     with pytest.raises(UsageError, match=cause) as refusal:
-        feature_maps(saved(tmp_path, kind, **sizes), PICTURE)
+        feature_maps(saved(tmp_path, kind, **sizes), PICTURE, [1])
     assert "\n" not in str(refusal.value)
 
 
@@ -65,7 +65,7 @@ def test_weights_that_do_not_fill_the_network_are_refused(tmp_path):
     saved(tmp_path, "vit", **VISION)
     transformers.ViTConfig(**VISION | {"num_hidden_layers": 3}).save_pretrained(tmp_path)
     with pytest.raises(UsageError, match="weights lack"):
-        feature_maps(tmp_path, PICTURE)
+        feature_maps(tmp_path, PICTURE, [1])
 
 
 @pytest.mark.parametrize("on_hub", ["the file", "no such file", "no connection"])
@@ -90,6 +90,7 @@ def test_what_another_program_left_out_of_the_cache_is_fetched(on_hub, tmp_path,
         raise hub.errors.EntryNotFoundError(on_hub)
 
     monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(hub, "model_info", lambda *_, **__: None)
     monkeypatch.setattr(hub, "snapshot_download", snapshot_download)
     monkeypatch.setattr(hub, "hf_hub_download", hf_hub_download)
     if on_hub == "no connection":
