@@ -32,22 +32,28 @@ def em_step(x, *mixture):
     return means, variances, mass / len(x)
 
 
-def fisher(x, means, variances, priors):
+def fisher(x, means, variances, priors, weights=None):
+    weights = np.ones(len(x)) if weights is None else np.float64(weights)
     q, z = posteriors(x, means, variances, priors), standardised(x, means, variances)
     q[q < NEGLIGIBLE] = 0
+    q *= weights[:, None]
     u = np.einsum("nk,nkd->kd", q, z) / np.sqrt(priors)[:, None]
     v = np.einsum("nk,nkd->kd", q, z**2 - 1) / np.sqrt(2 * priors)[:, None]
-    return np.concatenate([u, v]).ravel() / len(x)
+    return np.concatenate([u, v]).ravel() / weights.sum()
 
 
 def nearest(x, centres):
     return ((np.float64(x)[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
 
 
-def vlad(x, centres):
+def vlad(x, centres, weights=1):
     sums, winners = np.zeros(centres.shape), nearest(x, centres)
-    np.add.at(sums, winners, np.float64(x) - centres[winners])
+    np.add.at(sums, winners, np.reshape(weights, (-1, 1)) * (np.float64(x) - centres[winners]))
     return sums.ravel()
+
+
+def bovw(x, centres, weights):
+    return np.bincount(nearest(x, centres), weights, len(centres)) / np.float64(weights).sum()
 
 
 def improved(vector):

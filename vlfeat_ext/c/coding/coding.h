@@ -25,7 +25,7 @@ typedef struct {
 
 /* Sums over rows, weighted by the posterior q, of z = (x - mean) / deviation. */
 typedef struct {
-    double *log_likelihood; /* one number, for all rows together */
+    double *log_likelihood; /* one number, for all rows together, unweighted */
     double *mass;           /* K: sum of q */
     double *first;          /* K x D: sum of q z */
     double *second;         /* K x D: sum of q z^2 */
@@ -39,12 +39,20 @@ static inline Moments moments_in(double *sums, Rows means) {
     return (Moments){sums, sums + 1, first, first + means.count * means.dims};
 }
 
-Status posteriors(Rows x, Mixture mixture, float *out);            /* n x K */
-Status moments(Rows x, Mixture mixture, double *out);              /* moments_length() */
-Status fisher(Rows x, Mixture mixture, bool improved, float *out); /* 2 x K x D */
-Status nearest(Rows x, Rows centres, int64_t *out);                /* n */
-Status vlad(Rows x, Rows centres, bool improved, float *out);      /* K x D */
-Status bovw(Rows x, Rows centres, float *out);                     /* K */
+/* `weights` says how many times each row counts; NULL is once each. */
+static inline double total_weight(const float *weights, size_t count) {
+    if (!weights) return (double)count;
+    double total = 0;
+    for (size_t i = 0; i < count; i++) total += weights[i];
+    return total;
+}
+
+Status posteriors(Rows x, Mixture mixture, float *out);                                  /* n x K */
+Status moments(Rows x, const float *weights, Mixture mixture, double *out);              /* moments_length() */
+Status fisher(Rows x, const float *weights, Mixture mixture, bool improved, float *out); /* 2 x K x D */
+Status nearest(Rows x, Rows centres, int64_t *out);                                      /* n */
+Status vlad(Rows x, const float *weights, Rows centres, bool improved, float *out);      /* K x D */
+Status bovw(Rows x, const float *weights, Rows centres, float *out);                     /* K */
 
 bool all_finite(const float *values, size_t count);
 Status finish_encoding(float *vector, size_t length, bool improved);

@@ -4,7 +4,7 @@
  *     v[k,d] = sum_i q[i,k] (z[i,k,d]^2 - 1) / (n sqrt(2 prior[k]))
  *
  * where q is the posterior and z = (x - mean) / deviation. As in VLFeat, all of u comes first,
- * then all of v, each one component after another.
+ * then all of v, each one component after another. Weights of rows multiply q, and n is their sum.
  *
  * Perronnin, Sanchez and Mensink, "Improving the Fisher kernel for large-scale image
  * classification", ECCV 2010. */
@@ -13,7 +13,7 @@
 #include "../simd.h"
 #include "coding.h"
 
-static void write_gradients(Moments sums, Mixture mixture, size_t rows, float *out) {
+static void write_gradients(Moments sums, Mixture mixture, double rows, float *out) {
     size_t components = mixture.means.count, dims = mixture.means.dims;
     float *u = out, *v = out + components * dims;
     for (size_t k = 0; k < components; k++) {
@@ -26,11 +26,11 @@ static void write_gradients(Moments sums, Mixture mixture, size_t rows, float *o
     }
 }
 
-Status fisher(Rows x, Mixture mixture, bool improved, float *out) {
+Status fisher(Rows x, const float *weights, Mixture mixture, bool improved, float *out) {
     double *sums = valloc_bytes(moments_length(mixture.means) * sizeof *sums);
-    Status status = sums ? moments(x, mixture, sums) : NO_MEMORY;
+    Status status = sums ? moments(x, weights, mixture, sums) : NO_MEMORY;
     if (status == DONE) {
-        write_gradients(moments_in(sums, mixture.means), mixture, x.count, out);
+        write_gradients(moments_in(sums, mixture.means), mixture, total_weight(weights, x.count), out);
         status = finish_encoding(out, 2 * mixture.means.count * mixture.means.dims, improved);
     }
     free(sums);

@@ -1,6 +1,7 @@
 /* Python bindings of the coding kernels.
  *
  * Each takes (x, centres) or (x, means, variances, priors), and returns its result in a bytearray.
+ * Then may come `improved`, and the rows' weights, which the caller has checked to be positive.
  * It returns None unless all are finite, dense float32 arrays of matching shapes; the caller then
  * converts them or says what is wrong. So arrays that are already right cost no checks in Python. */
 #include "../binding.h"
@@ -10,7 +11,7 @@
 
 #define MAX_COMPONENTS (1 << 24) /* keeps their numbers in a vector lane, and sizes from overflowing */
 
-enum { X, MEANS, VARIANCES, PRIORS, MAX_ARRAYS };
+enum { X, MEANS, VARIANCES, PRIORS, WEIGHTS, MAX_ARRAYS };
 
 typedef enum { POSTERIORS, MOMENTS, FISHER, NEAREST, VLAD, BOVW } Kernel;
 
@@ -18,8 +19,7 @@ typedef struct {
     Kernel kernel;
     PyObject *arrays[MAX_ARRAYS];
     int improved;
-    Py_buffer views[MAX_ARRAYS];
-    int borrowed;
+    Py_buffer views[MAX_ARRAYS]; /* all zeros unless borrowed */
     Rows x;
     Mixture mixture; /* only its means, where the kernel takes centres */
 } Call;
@@ -30,17 +30,17 @@ static bool holds_floats(const Py_buffer *view) {
 }
 
 static bool borrow_arrays(Call *call) {
-    for (int i = 0; i < MAX_ARRAYS && call->arrays[i]; i++) {
+    for (int i = 0; i < MAX_ARRAYS; i++) {
+        if (!call->arrays[i]) continue;
         Py_buffer *view = &call->views[i];
         if (PyObject_GetBuffer(call->arrays[i], view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0) {
             PyErr_Clear();
             return false;
         }
-        call->borrowed++;
         if (!holds_floats(view)) return false;
-        if (view->ndim != (i == PRIORS ? 1 : 2)) return false;
-        if (i != PRIORS && view->shape[1] != call->views[X].shape[1]) return false;
-        if (i > MEANS && view->shape[0] != call->views[MEANS].shape[0]) return false;
+        if (view->ndim != (i >= PRIORS ? 1 : 2)) return false;
+        if (i < PRIORS && view->shape[1] != call->views[X].shape[1]) return false;
+        if (i > MEANS && view->shape[0] != call->views[i == WEIGHTS ? X : MEANS].shape[0]) return false;
     }
     const Py_buffer *x = &call->views[X], *means = &call->views[MEANS];
     call->x = (Rows){x->buf, (size_t)x->shape[0], (size_t)x->shape[1]};
@@ -52,7 +52,7 @@ static bool borrow_arrays(Call *call) {
 
 static bool arrays_are_finite(const Call *call) {
     /* EM asks for the moments of the same rows many times, and has checked them once. */
-    for (int i = call->kernel == MOMENTS ? MEANS : X; i < call->borrowed; i++)
+    for (int i = call->kernel == MOMENTS ? MEANS : X; i < WEIGHTS && call->arrays[i]; i++)
         if (!all_finite(call->views[i].buf, (size_t)call->views[i].len / sizeof(float))) return false;
     return true;
 }
@@ -88,13 +88,14 @@ static size_t result_bytes(const Call *call) {
 }
 
 static Status compute(const Call *call, void *out) {
+    const float *weights = call->views[WEIGHTS].buf;
     switch (call->kernel) {
     case POSTERIORS: return posteriors(call->x, call->mixture, out);
-    case MOMENTS: return moments(call->x, call->mixture, out);
-    case FISHER: return fisher(call->x, call->mixture, call->improved, out);
+    case MOMENTS: return moments(call->x, weights, call->mixture, out);
+    case FISHER: return fisher(call->x, weights, call->mixture, call->improved, out);
     case NEAREST: return nearest(call->x, call->mixture.means, out);
-    case VLAD: return vlad(call->x, call->mixture.means, call->improved, out);
-    case BOVW: return bovw(call->x, call->mixture.means, out);
+    case VLAD: return vlad(call->x, weights, call->mixture.means, call->improved, out);
+    case BOVW: return bovw(call->x, weights, call->mixture.means, out);
     }
     __builtin_unreachable();
 }
@@ -126,12 +127,12 @@ static PyObject *run(Kernel kernel, PyObject *args) {
     Call call = {.kernel = kernel};
     PyObject **arrays = call.arrays;
     int parsed = kernel == POSTERIORS || kernel == MOMENTS || kernel == FISHER
-                     ? PyArg_ParseTuple(args, "OOOO|p", &arrays[X], &arrays[MEANS], &arrays[VARIANCES],
-                                        &arrays[PRIORS], &call.improved)
-                     : PyArg_ParseTuple(args, "OO|p", &arrays[X], &arrays[MEANS], &call.improved);
+                     ? PyArg_ParseTuple(args, "OOOO|pO", &arrays[X], &arrays[MEANS], &arrays[VARIANCES],
+                                        &arrays[PRIORS], &call.improved, &arrays[WEIGHTS])
+                     : PyArg_ParseTuple(args, "OO|pO", &arrays[X], &arrays[MEANS], &call.improved, &arrays[WEIGHTS]);
     if (!parsed) return NULL;
     PyObject *result = borrow_arrays(&call) ? result_of(&call) : Py_NewRef(Py_None);
-    for (int i = 0; i < call.borrowed; i++) PyBuffer_Release(&call.views[i]);
+    for (int i = 0; i < MAX_ARRAYS; i++) PyBuffer_Release(&call.views[i]);
     return result;
 }
 

@@ -75,9 +75,14 @@ INLINE float add_share(const Tile *tile, Share share) {
     }
 }
 
+static void weigh(float *posteriors, const float *weights, size_t count) {
+    for (size_t row = 0; row < count; row++) posteriors[row] *= weights[row];
+}
+
 /* How many members a component has cannot be predicted. Listing them first, without branches,
  * lets the processor recover from each wrong guess while it is still adding. */
-static void add_tile(const Scorer *scorer, Rows means, double *mass, vfloat *first, vfloat *second) {
+static void add_tile(Scorer *scorer, const float *weights, Rows means, double *mass, vfloat *first,
+                     vfloat *second) {
     const Tile tile = scorer->tile;
     for (size_t from = 0; from < means.count; from += LISTED) {
         uint64_t members[LISTED], occupied = 0;
@@ -87,9 +92,11 @@ static void add_tile(const Scorer *scorer, Rows means, double *mass, vfloat *fir
         }
         for (; occupied; occupied &= occupied - 1) {
             size_t k = from + (size_t)__builtin_ctzll(occupied);
+            float *posteriors = (float *)(scorer->posteriors + k * TILE_VECTORS);
+            if (weights) weigh(posteriors, weights, tile.count); /* only now, or light rows would drop out */
             Share share = {
                 .members = members[k - from],
-                .posteriors = (const float *)(scorer->posteriors + k * TILE_VECTORS),
+                .posteriors = posteriors,
                 .scales = scorer->scales + k * tile.vectors,
                 .mean = means.values + k * means.dims,
                 .first = first + k * tile.vectors,
@@ -108,7 +115,7 @@ static void add_batch(const Scorer *scorer, const vfloat *batch, double *sums) {
     }
 }
 
-Status moments(Rows x, Mixture mixture, double *out) {
+Status moments(Rows x, const float *weights, Mixture mixture, double *out) {
     Scorer scorer;
     bool opened = scorer_open(&scorer, mixture);
     size_t vectors = scorer.components * scorer.tile.vectors;
@@ -122,7 +129,7 @@ Status moments(Rows x, Mixture mixture, double *out) {
             memset(first, 0, 2 * vectors * sizeof *first);
             for (size_t start = batch; start < smaller(batch + BATCH_ROWS, x.count); start += TILE_ROWS) {
                 scorer_run(&scorer, x, start);
-                add_tile(&scorer, mixture.means, sums.mass, first, second);
+                add_tile(&scorer, weights ? weights + start : NULL, mixture.means, sums.mass, first, second);
             }
             add_batch(&scorer, first, sums.first);
             add_batch(&scorer, second, sums.second);
