@@ -64,7 +64,7 @@ class Pass:
 class _Network:
     def __init__(self, folder: Path) -> None:
         self._config = _config(folder)
-        self._files = {}
+        self._files: dict[str, tuple[Path, str]] = {}
         for path in sorted(folder.glob("*.safetensors")):
             with safe_open(path, "numpy") as file:
                 # Saved with a classifier's head, every name has a prefix.

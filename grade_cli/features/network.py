@@ -27,7 +27,7 @@ def feature_maps(folder: Path, picture: NDArray[np.uint8], layers: Sequence[int]
 def start_pass(folder: Path, picture: NDArray[np.uint8]) -> tuple[int, Callable[[int], Layer]]:
     """The number of layers, and a function that gives one. DINOv2 runs only as deep as it is asked to."""
     mean, deviation = scaling(folder)
-    pixels = (picture.astype(np.float32) / 255 - mean) / deviation
+    pixels = np.asarray((picture.astype(np.float32) / 255 - mean) / deviation, np.float32)
     if needs_torch(folder):
         layers = torch_network.all_layers(folder, pixels)
         return len(layers), lambda number: layers[number - 1]
