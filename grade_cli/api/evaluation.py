@@ -35,6 +35,7 @@ def evaluate(
     recipe: PathLike | None = None,
     *,
     settings: Mapping[str, Value] | None = None,
+    seed: int | None = None,
     model: PathLike | None = None,
     folds: int | None = None,
     repeats: int | None = None,
@@ -67,7 +68,8 @@ def evaluate(
         patient_ids,
     )
     table, saved, page = read_manifest(str(_path(manifest))), _path(model), _path(report)
-    if saved and (recipe or settings):
+    flags = dict(settings or {}) | ({} if seed is None else {"seed": seed})
+    if saved and (recipe or flags):
         raise UsageError("`model` is tested as it is; leave out the recipe and settings.")
     if page and not force:
         require_replaceable(page, STUDY_PAGE)
@@ -75,7 +77,7 @@ def evaluate(
         if saved:
             study = studies.evaluate_saved(table, load_model(saved), saved, run, protocol)
         else:
-            choice = Choice(None if recipe is None else os.fspath(recipe), dict(settings or {}))
+            choice = Choice(None if recipe is None else os.fspath(recipe), flags)
             study = studies.evaluate(table, choice.for_table(table).ready(), run, protocol)
         name = study.outcome.recipe.line
         if page:

@@ -17,7 +17,7 @@ from grade_cli.pipeline.describe import Describer, Preparation
 from grade_cli.pipeline.patients import IdRules
 
 
-class Samples(NamedTuple):
+class StudyArrays(NamedTuple):
     """What scikit-learn calls X, y and groups."""
 
     images: list[Row]  # each with its mask, spacing and patient
@@ -35,7 +35,7 @@ def read_study(
     recipe: str = "default",
     cache: PathLike | None = None,
     jobs: int | None = None,
-) -> Samples:
+) -> StudyArrays:
     """The graded rows that `train` would use, or with `split="test"` those that it would leave out.
 
     Each image is read as `recipe` reads it, to group it as `eval` does. Unusable ones are named and left out.
@@ -51,4 +51,4 @@ def read_study(
         log.warning(f"No patient or study is known for {name_rows(cohort.rows(unknown))}: each is a group.")
     order = cohort.manifest_order
     grades = np.array(cohort.classes).astype(int if cohort.ordered else str)[cohort.labels]
-    return Samples([cohort.images[index].row for index in order], grades[order], cohort.patients[order])
+    return StudyArrays([cohort.images[index].row for index in order], grades[order], cohort.patients[order])

@@ -34,7 +34,7 @@ def command(manifest: str, readers: tuple[str, ...], fill: str | None, grade_col
       grade-cli agree data_manifest.csv --readers anna,ben,carla --fill majority
     """
     from grade_cli.inputs.manifest import Manifest, read_manifest
-    from grade_cli.inputs.tables.majority import BASIS, Panel
+    from grade_cli.inputs.tables.majority import BASIS, Readers
     from grade_cli.inputs.tables.manifest_file import ManifestFile
     from grade_cli.inputs.tables.table import TableWriter
     from grade_cli.messages import plural
@@ -43,7 +43,7 @@ def command(manifest: str, readers: tuple[str, ...], fill: str | None, grade_col
     file = ManifestFile(Path(manifest)) if fill and table.file else None
     if file:  # the rows that are voted on must be the very ones that are rewritten
         table = Manifest(file.name, file.path, list(file.columns), file.rows)
-    panel = Panel(table, readers, grade_column, fill=bool(fill))
+    panel = Readers(table, readers, grade_column, fill=bool(fill))
     lines = panel.counts()
     if fill:
         filled, columns = panel.filling(), [panel.column, BASIS]

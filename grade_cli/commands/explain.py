@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 @click.option("--similar", metavar="MANIFEST", help="The training manifest: adds its most similar images.")
 @click.option("--no-abstain", is_flag=True, help="Explain even images that are unlike the training data.")
 @click.option("--backbone", metavar="FOLDER", help="Where the weights of a deep model now lie.")
+@options.grade_column_option
 @options.run_options
 @options.guard_option
 def command(
@@ -46,6 +47,7 @@ def command(
     similar: str | None,
     no_abstain: bool,
     backbone: str | None,
+    grade_column: str | None,
     run: Run,
     guard: Guard,
 ) -> None:
@@ -85,7 +87,7 @@ def command(
     training = read_manifest(similar) if similar else None
     guard.file(report, EXPLANATIONS_PAGE)
     guard.folder(output)
-    atlas = Atlas.of(saved, Labelled.of(training), run) if training else None
+    atlas = Atlas.of(saved, Labelled.of(training, grade_column), run) if training else None
     explainer = Explainer(saved, saved.describer(run.cache), target, atlas, abstain=not no_abstain)
     grades = GradeTable(saved, COVERAGE, table)
     explained: list[Explained] = []

@@ -10,14 +10,14 @@ from typing import BinaryIO
 
 from grade_cli.commands.streams import outlast_reader
 from grade_cli.errors import GradeError, UsageError
-from grade_cli.inputs.manifest import Manifest, Row, manifest_of, require_table
+from grade_cli.inputs.manifest import Manifest, Row, manifest_of, read_manifest, require_table
 from grade_cli.inputs.paths import WORKBOOK_SUFFIXES
 from grade_cli.inputs.tables.cells import trim
 from grade_cli.inputs.tables.own_columns import Columns, Layout
 from grade_cli.inputs.tables.table import read_file
 from grade_cli.storage.atomic import replacing
 from grade_cli.storage.cache import Cache, file_digest, key_of
-from grade_cli.storage.overwriting import Kind, holds_something, refusal, require_replaceable
+from grade_cli.storage.overwriting import SUMMARY, Kind, holds_something, refusal, require_replaceable
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Destination:
     """A file that has been claimed, or standard output."""
 
     path: Path | None = None
-    check: Callable[[], None] = lambda: None
+    check: Callable[[Path | None], None] = lambda _: None  # given the new file, once there is one
     written: Callable[[], None] = lambda: None
 
     @contextmanager
@@ -36,7 +36,8 @@ class Destination:
             return
         with replacing(self.path) as file:
             yield file
-            self.check()  # again, since the user may have saved it while we worked
+            file.flush()
+            self.check(Path(file.name))  # again, since the user may have saved it while we worked
         self.written()
 
 
@@ -48,9 +49,11 @@ class Guard:
 
     def file(self, path: Path | None, kind: Kind) -> Destination:
         """It may replace an earlier output of its own kind."""
-        if path is None or str(path) == "-":
+        if path is None or (str(path) == "-" and kind is SUMMARY):
             return Destination()
-        return self._claim(path, lambda: require_replaceable(path, kind))
+        if str(path) == "-":
+            raise UsageError(f"{kind.name} cannot go to standard output. Name a file.")
+        return self._claim(path, lambda _: require_replaceable(path, kind))
 
     def folder(self, path: Path | None) -> None:
         """For files that are named by a digest of what they show, and so can replace only themselves."""
@@ -67,16 +70,16 @@ class Guard:
         if path is None or str(path) == "-":
             return Destination()
         is_source = bool(source.file and path.exists() and path.samefile(source.file))
-        receipt = key_of("written", path.resolve(), [columns.always for columns in own])
+        receipt = key_of("written", path.resolve(), own[-1].always)
 
         def is_as_we_left_it() -> bool:
             if not holds_something(path):
                 return True
             return not is_source and self.cache.get_note(receipt) == file_digest(path)
 
-        def check() -> None:
+        def check(new: Path | None) -> None:
             if not is_as_we_left_it():
-                _require_nothing_lost(path, own, source, every_row=every_row, is_source=is_source)
+                _require_nothing_lost(path, new, own, source, every_row=every_row, is_source=is_source)
 
         def keep_receipt() -> None:
             # A table that was ever the user's own gets none, however often we have added to it.
@@ -87,7 +90,7 @@ class Guard:
         was_ours = is_as_we_left_it()
         return Destination(path, self._claim(path, check).check, keep_receipt)
 
-    def _claim(self, path: Path, check: Callable[[], None]) -> Destination:
+    def _claim(self, path: Path, check: Callable[[Path | None], None]) -> Destination:
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
             raise UsageError(f"grade-cli writes no workbooks such as {path}. Choose another name.")
         if path.resolve() in self.claimed:
@@ -95,12 +98,18 @@ class Guard:
         self.claimed.add(path.resolve())
         outlast_reader("stdout")  # `| head` must not cost the file
         destination = Destination(path) if self.force else Destination(path, check)
-        destination.check()
+        destination.check(None)
         return destination
 
 
 def _require_nothing_lost(
-    path: Path, own: Sequence[Columns], source: Manifest, *, every_row: bool, is_source: bool
+    path: Path,
+    new: Path | None,
+    own: Sequence[Columns],
+    source: Manifest,
+    *,
+    every_row: bool,
+    is_source: bool,
 ) -> None:
     try:
         found = require_table(read_file(path), str(path))
@@ -120,8 +129,14 @@ def _require_nothing_lost(
     for index, row in enumerate(rows):
         for cell in new_layout.users_cells(row.cells).items():
             rows_with[cell].add(index)
+    fills_spacing = "pixel_mm" in new_layout.written
+    written = read_manifest(str(new)).rows if new and fills_spacing else None
+    spacings = None if written is None else {(row.path, row.pixel_mm) for row in written}
     for row in old.rows:
         cells = {name: text for name, text in old_layout.users_cells(row.cells).items() if trim(text)}
+        # `check` fills in this column from the files, so only its new table shows whether a cell is kept.
+        if fills_spacing and (spacings is None or (row.path, row.pixel_mm) in spacings):
+            cells.pop("pixel_mm", None)
         if of_our_kind and not is_source and cells.keys() <= {"path"}:
             continue
         holders = sorted((rows_with[cell] for cell in cells.items()), key=len)

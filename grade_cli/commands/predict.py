@@ -68,6 +68,7 @@ def command(
     from grade_cli.commands.output import finish
     from grade_cli.execution.shard import Shard
     from grade_cli.inputs.arguments import open_sources
+    from grade_cli.inputs.manifest import require_some_included
     from grade_cli.pipeline.model import load_model
     from grade_cli.pipeline.patients import IdRules
     from grade_cli.pipeline.predict import predict
@@ -76,6 +77,7 @@ def command(
     saved = load_model(model, backbone)
     options.announced(saved.recipe)
     table = open_sources(sources, null=null)
+    require_some_included(table.rows, table.name)
     share = Shard.parse(shard)
     if by and share.count > 1:
         raise click.UsageError("--shard would part the views that --by joins; leave one of them out.")

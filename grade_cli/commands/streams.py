@@ -17,7 +17,8 @@ class _Outlasting(io.FileIO):
 @cache
 def outlast_reader(name: Literal["stdout", "stderr"]) -> None:
     """From here on, what nobody reads is dropped, and the command goes on."""
-    if stream := getattr(sys, name):  # the shell may have closed it
+    stream = getattr(sys, name)
+    if stream and stream is getattr(sys, f"__{name}__"):  # unless it is closed, or a caller has her own
         stream.flush()
         raw = io.BufferedWriter(_Outlasting(stream.fileno(), "w", closefd=False))
         setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, stream.errors, line_buffering=True))

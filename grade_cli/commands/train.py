@@ -51,8 +51,6 @@ def command(
     from grade_cli.pipeline.trained_on import cohort_path
     from grade_cli.storage.overwriting import MODEL
 
-    if str(output) == "-":
-        raise click.UsageError("a model cannot go to standard output; name a file with -o.")
     table = read_manifest(manifest)
     guard.file(output, MODEL)
     guard.table(cohort_path(output), [COHORT], table, every_row=False)

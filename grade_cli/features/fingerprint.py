@@ -29,7 +29,7 @@ INK = 12  # times the usual grain, from which a mark may be a graphic that other
 FLAT = 4  # grey levels of spread, under which there is no picture
 LEAST_CELLS = 200  # with texture; fewer could agree by chance
 
-Box = tuple[float, float, float, float]  # left, top, width and height
+Area = tuple[float, float, float, float]  # left, top, width and height
 
 
 def fingerprint(tissue: Tissue) -> bytes:
@@ -40,7 +40,7 @@ def fingerprint(tissue: Tissue) -> bytes:
         for each in (tissue.grey, tissue.field.view(np.uint8) * np.uint8(255))
     )
     height, width = (side / step for side in tissue.grey.shape)
-    boxes: list[Box] = [
+    boxes: list[Area] = [
         (0, 0, width, height),  # holds whatever becomes of the field's edge
         (0, height - 0.75 * width, width, 0.75 * width),  # and whatever is added or cut off above
         _bright_part(grey),  # holds wherever the tissue lies, with or without its dark parts
@@ -58,7 +58,7 @@ def fingerprint(tissue: Tissue) -> bytes:
     )
 
 
-def _bright_part(grey: Floats) -> Box:
+def _bright_part(grey: Floats) -> Area:
     """Two standard deviations to each side of the centre of brightness."""
     moments = cv2.moments(grey)
     x, y, across, down = (moments[name] / max(moments["m00"], 1) for name in ("m10", "m01", "mu20", "mu02"))
@@ -66,12 +66,12 @@ def _bright_part(grey: Floats) -> Box:
     return x + 0.5 - width / 2, y + 0.5 - height / 2, width, height
 
 
-def _bounds(field: Floats) -> Box:
+def _bounds(field: Floats) -> Area:
     left, top, width, height = cv2.boundingRect((field > 127).view(np.uint8))
     return left, top, width, height
 
 
-def _on_grid(picture: Floats, box: Box) -> Floats:
+def _on_grid(picture: Floats, box: Area) -> Floats:
     """The mean of each cell of the box, which is black where it overhangs the picture."""
     left, top, width, height = box
     side = 4 * GRID

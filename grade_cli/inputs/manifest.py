@@ -58,7 +58,7 @@ class Row:
     def exclusion(self) -> str:
         """Why the user has left this row out of everything; empty if she has not."""
         typed = self.get("exclude")
-        return "" if is_missing(typed) or id_key(typed) in ("no", "0", "false") else typed
+        return "" if is_missing(typed) or id_key(typed) in ("no", "n", "0", "false") else typed
 
 
 @dataclass(frozen=True)
@@ -176,6 +176,13 @@ def manifest_of(table: Table, name: str, file: Path | None) -> Manifest:
     if not table.records:
         raise UsageError(f"{name} has a header but no rows. Add a row for each image.")
     return Manifest(name, file, list(column_names(table, name)), rows_of(table, name, file))
+
+
+def require_some_included(rows: Iterable[Row], name: str) -> None:
+    if isinstance(rows, list) and all(row.exclusion for row in rows):
+        raise UsageError(
+            f"every row of {name} is excluded. To keep one, write no, 0 or false, or nothing, in `exclude`."
+        )
 
 
 def rows_of(table: Table, name: str, file: Path | None) -> list[Row]:

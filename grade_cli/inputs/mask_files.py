@@ -15,12 +15,12 @@ from grade_cli.inputs.pictures.stills import PictureFile
 from grade_cli.inputs.tables.cells import id_key, is_missing
 
 
-def read_mask(path: PathLike, shape: tuple[int, int], label: str = "") -> NDArray[np.bool_]:
+def read_mask(path: PathLike, shape: tuple[int, int], label: str | int = "") -> NDArray[np.bool_]:
     """The region to grade in an image of `shape`, (height, width). Every failure is a RowError.
 
     `label` chooses among several: a value such as "2", a colour such as "#ff0000", or a name in LabelMe.
     """
-    path, label = Path(path), "" if is_missing(label) else id_key(label)
+    path, label = Path(path), "" if is_missing(str(label)) else id_key(str(label))
     try:
         with reading(path) as file:
             kind = file_kind(file)

@@ -20,7 +20,9 @@ _BLOCK = 2000  # images compared at once
 
 def fit_familiarity(profiles: Floats, labels: Indices, groups: Indices, seed: int) -> Arrays:
     """Sets the limit from the distances of held-out patients. Odd images have no say in it."""
-    usual = ~odd_images(profiles, labels, groups)
+    odd = odd_images(profiles, groups)
+    is_the_grades_look = np.bincount(labels, odd) > 0.75 * np.bincount(labels)
+    usual = ~odd | is_the_grades_look[labels]
     profiles, labels, groups = profiles[usual], labels[usual], groups[usual]
     fold_of = assign_folds(labels, groups, 5, seed, keep=0)
     distances = np.empty(len(labels))
@@ -40,10 +42,10 @@ def fit_familiarity(profiles: Floats, labels: Indices, groups: Indices, seed: in
     return _references(profiles) | {"limit": np.array([min(limit, far)])}
 
 
-def odd_images(profiles: Floats, labels: Indices, groups: Indices) -> NDArray[np.bool_]:
+def odd_images(profiles: Floats, groups: Indices) -> NDArray[np.bool_]:
     """Those that are far from all but a few other patients' images, as a worksheet or another organ is."""
     if not profiles.size or len(np.unique(groups)) < 3:
-        return np.zeros(len(labels), bool)
+        return np.zeros(len(groups), bool)
     # Odd images would stretch the measure towards themselves, so it is taken from the middle ones.
     middle = np.argsort(((profiles - np.median(profiles, axis=0)) ** 2).sum(axis=1))[: len(profiles) * 3 // 4]
     points = profiles @ _references(profiles[middle])["whitening"]
@@ -54,9 +56,7 @@ def odd_images(profiles: Floats, labels: Indices, groups: Indices) -> NDArray[np
         squared = _squared_distances(points[block], points[others])
         squared = np.where(groups[block, None] == groups[others], squared.max(axis=1, keepdims=True), squared)
         distances[block] = np.log(np.maximum(np.partition(squared, rank)[:, rank], 1e-9))
-    odd = distances > _far(distances)
-    is_the_grades_look = np.bincount(labels, odd) > np.bincount(labels) / 2
-    return np.asarray(odd & ~is_the_grades_look[labels])
+    return distances > _far(distances)
 
 
 def is_familiar(fitted: Arrays, profile: Floats) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from grade_cli.phantoms.sector import Points
-from grade_cli.phantoms.tissue import FLUID_DB, FLUID_LOSS, Tissue, oval, roughen, wander
+from grade_cli.phantoms.tissue import FLUID_DB, FLUID_LOSS, Medium, oval, roughen, wander
 
 PLATE_POINTS = 240
 
@@ -50,7 +50,7 @@ class Bed:
         return float(np.hypot(*np.diff((self.basal + self.chorionic) / 2, axis=0).T).sum())
 
 
-def paint_anatomy(tissue: Tissue, build: Build, rng: Generator) -> Bed:
+def paint_anatomy(tissue: Medium, build: Build, rng: Generator) -> Bed:
     """Paint all but the placenta, and return the place left for it."""
     muscle_mm = rng.uniform(6, 9)
     half_height = (build.placenta_mm + build.gap_mm) / 2
@@ -75,7 +75,7 @@ def paint_anatomy(tissue: Tissue, build: Build, rng: Generator) -> Bed:
     return bed
 
 
-def _paint_wall(tissue: Tissue, wall_mm: float, rng: Generator) -> None:
+def _paint_wall(tissue: Medium, wall_mm: float, rng: Generator) -> None:
     """Skin, fat, and muscle in its sheath, which the probe presses into arcs."""
     depths = tissue.sector.depths_mm
     beams = tissue.scatter_db.shape[1]
@@ -104,7 +104,7 @@ def _lay_bed(cavity: Points, build: Build, rng: Generator) -> Bed:
     return Bed(basal, basal + thickness[:, None] * inward)
 
 
-def _paint_fetus(tissue: Tissue, bed: Bed, build: Build, rng: Generator) -> None:
+def _paint_fetus(tissue: Medium, bed: Bed, build: Build, rng: Generator) -> None:
     """A trunk or a head, limbs and loops of cord. The placenta is painted over any that touch it."""
     away = np.array([0, 1 if build.anterior else -1])
 
@@ -143,7 +143,7 @@ def _paint_fetus(tissue: Tissue, bed: Bed, build: Build, rng: Generator) -> None
                 tissue.interface(bones[start : start + 2], rng.uniform(14, 20), 1.4, rng.uniform(3, 7))
 
 
-def _paint_cord(tissue: Tissue, centre: Points, rng: Generator) -> None:
+def _paint_cord(tissue: Medium, centre: Points, rng: Generator) -> None:
     """The cord in section: a vein and two arteries in their jelly."""
     tissue.fill(tissue.area(roughen(oval(centre, 7.5, 6.5), 0.06, rng)), -10.0)
     turn = rng.uniform(0, 2 * np.pi)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from grade_cli.phantoms.scanners import Scanner
 from grade_cli.phantoms.sector import BEAMS, SAMPLES, BeamMap, Sector
-from grade_cli.phantoms.tissue import Tissue, wander
+from grade_cli.phantoms.tissue import Medium, wander
 
 SOUND_MM_PER_MICROSECOND = 1.54
 DB_TO_LOG_POWER = float(np.log(10) / 10)
@@ -16,7 +16,7 @@ SIDE_LOBES = 0.025  # the share of power that strays far to the side, and hazes 
 BAND = 16  # rows that share one beam width
 
 
-def b_mode(tissue: Tissue, scanner: Scanner, rng: Generator) -> NDArray[np.uint8]:
+def b_mode(tissue: Medium, scanner: Scanner, rng: Generator) -> NDArray[np.uint8]:
     """The grey level of each sample of each beam."""
     sector = tissue.sector
     focus_mm = sector.depth_mm * rng.uniform(0.4, 0.6)
@@ -64,7 +64,7 @@ def _kernel(sigma: float) -> BeamMap:
     return np.asarray(kernel / cv2.norm(kernel), np.float32)
 
 
-def _attenuation_db(tissue: Tissue, rng: Generator) -> BeamMap:
+def _attenuation_db(tissue: Medium, rng: Generator) -> BeamMap:
     """What the time-gain curve leaves uncorrected: shadows, enhancement, a slope and dim edges."""
     sector = tissue.sector
     # The aperture sees a little way round an obstacle, which softens its shadow.

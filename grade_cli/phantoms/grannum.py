@@ -11,12 +11,12 @@ from numpy.random import Generator
 
 from grade_cli.phantoms.anatomy import PLATE_POINTS, Bed
 from grade_cli.phantoms.sector import Points
-from grade_cli.phantoms.tissue import Tissue, oval, roughen, wander
+from grade_cli.phantoms.tissue import Medium, oval, roughen, wander
 
 ALONG = np.linspace(0, 1, PLATE_POINTS)
 
 
-def paint_placenta(tissue: Tissue, bed: Bed, maturity: float, rng: Generator) -> None:
+def paint_placenta(tissue: Medium, bed: Bed, maturity: float, rng: Generator) -> None:
     # Septa part the lobes; the chorionic plate dips where each one meets it.
     lobes = round(bed.length_mm / rng.uniform(24, 32))
     septa = (np.arange(1, lobes) + rng.uniform(-0.28, 0.28, lobes - 1)) / lobes
@@ -46,7 +46,7 @@ def _chorionic_plate(bed: Bed, septa: Points, maturity: float, rng: Generator) -
     return plate
 
 
-def _paint_substance(tissue: Tissue, bed: Bed, plate: Points, maturity: float, rng: Generator) -> None:
+def _paint_substance(tissue: Medium, bed: Bed, plate: Points, maturity: float, rng: Generator) -> None:
     """Even at first and patchy later, over a dark line of veins, with a lake or two at any grade."""
     veins = bed.at(ALONG, -np.abs(0.05 + 0.03 * wander(rng, PLATE_POINTS, 18)))
     tissue.fill(tissue.area(np.vstack([bed.basal, veins[::-1]])), -13.0)
@@ -60,7 +60,7 @@ def _paint_substance(tissue: Tissue, bed: Bed, plate: Points, maturity: float, r
         _darken(tissue, roughen(lake, 0.15, rng), 14)
 
 
-def _darken(tissue: Tissue, outline: Points, by_db: float) -> None:
+def _darken(tissue: Medium, outline: Points, by_db: float) -> None:
     """Lower the echo inside an outline, with a soft edge."""
     tissue.scatter_db -= by_db * cv2.blur(tissue.area(outline).astype(np.float32), (5, 9))
 
@@ -70,20 +70,20 @@ def _scatter(bed: Bed, count: int, rng: Generator) -> Points:
     return bed.at(rng.beta(2, 2, count), rng.uniform(0.08, 0.88, count))
 
 
-def _paint_points(tissue: Tissue, bed: Bed, maturity: float, rng: Generator) -> None:
+def _paint_points(tissue: Medium, bed: Bed, maturity: float, rng: Generator) -> None:
     count = rng.poisson(2 + 130 * _onset(maturity, 0.2, 1.6))
     for centre in _scatter(bed, count, rng):
         half = rng.uniform(0.2, 0.9) * np.array([1, rng.uniform(-0.4, 0.4)])
         tissue.calcify(np.array([centre - half, centre + half]), rng.uniform(7, 13), 0.55)
 
 
-def _paint_commas(tissue: Tissue, bed: Bed, maturity: float, rng: Generator) -> None:
+def _paint_commas(tissue: Medium, bed: Bed, maturity: float, rng: Generator) -> None:
     for centre in _scatter(bed, rng.poisson(28 * _onset(maturity, 1.2, 2.5)), rng):
         curl = oval(centre, rng.uniform(2, 4), rng.uniform(1, 2), rng.uniform(0, 2 * np.pi), 16)
         tissue.calcify(curl[: rng.integers(4, 8)], rng.uniform(7, 13), 0.6)
 
 
-def _paint_basal_echoes(tissue: Tissue, bed: Bed, maturity: float, rng: Generator) -> None:
+def _paint_basal_echoes(tissue: Medium, bed: Bed, maturity: float, rng: Generator) -> None:
     """A dotted line along the basal plate, whose dashes grow until they join and cast shadows."""
     confluence = _onset(maturity, 2.2, 3.2)
     line = bed.at(ALONG, 0.05 + 0.02 * wander(rng, PLATE_POINTS, 40))
@@ -96,7 +96,7 @@ def _paint_basal_echoes(tissue: Tissue, bed: Bed, maturity: float, rng: Generato
 
 
 def _paint_septa(
-    tissue: Tissue, bed: Bed, septa: Points, plate: Points, maturity: float, rng: Generator
+    tissue: Medium, bed: Bed, septa: Points, plate: Points, maturity: float, rng: Generator
 ) -> None:
     """Broken bright lines down from the notches, which reach the basal plate only in grade 3."""
     for along in septa:
@@ -108,7 +108,7 @@ def _paint_septa(
         _paint_broken(tissue, line, 0.75, reach * _onset(maturity, 2.2, 3.2), rng)
 
 
-def _paint_rings(tissue: Tissue, bed: Bed, septa: Points, maturity: float, rng: Generator) -> None:
+def _paint_rings(tissue: Medium, bed: Bed, septa: Points, maturity: float, rng: Generator) -> None:
     """Calcium round a lobe whose centre has turned dark."""
     for left, right in pairwise(septa):
         if rng.random() >= _onset(maturity, 2.2, 3.1):
@@ -121,7 +121,7 @@ def _paint_rings(tissue: Tissue, bed: Bed, septa: Points, maturity: float, rng: 
         _paint_broken(tissue, ring, 0.7, 1.0, rng)
 
 
-def _paint_broken(tissue: Tissue, line: Points, cover: float, density: float, rng: Generator) -> None:
+def _paint_broken(tissue: Medium, line: Points, cover: float, density: float, rng: Generator) -> None:
     """Calcify a share `cover` of a line in uneven grains; dense ones are larger and cast shadows."""
     grains = line + rng.normal(0, 0.5, line.shape)
     for start in np.flatnonzero(rng.random(max(len(line) - 1, 0)) < cover):

@@ -13,7 +13,7 @@ from grade_cli.phantoms.echo import b_mode
 from grade_cli.phantoms.grannum import paint_placenta
 from grade_cli.phantoms.scanners import SCANNERS
 from grade_cli.phantoms.sector import REGION, Box, Sector
-from grade_cli.phantoms.tissue import Tissue
+from grade_cli.phantoms.tissue import Medium
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def simulate(view: PhantomView, *, banner: str | None = None, calipers: bool | N
     depth_mm = 5.0 * ceil((build.needed_depth_mm + choices.uniform(0, 22)) / 5)
     sector = Sector(scanner.radius_mm, radians(scanner.half_angle_degrees), depth_mm)
 
-    tissue = Tissue(sector)
+    tissue = Medium(sector)
     bed = paint_anatomy(tissue, build, anatomy)
     paint_placenta(tissue, bed, view.maturity, signs)
     echoes = b_mode(tissue, scanner, speckle)

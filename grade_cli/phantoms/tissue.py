@@ -12,7 +12,7 @@ FLUID_LOSS = -0.13  # fluid absorbs less than the gain allows for, which brighte
 SUBPIXEL_BITS = 4
 
 
-class Tissue:
+class Medium:
     """Echoes are in decibels above those of a young placenta."""
 
     def __init__(self, sector: Sector) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from grade_cli.arrays import Indices
 from grade_cli.errors import GradeError, UsageError
-from grade_cli.inputs.manifest import Manifest, Row, name_rows, splits
+from grade_cli.inputs.manifest import Manifest, Row, name_rows, require_some_included, splits
 from grade_cli.inputs.tables.grade_columns import no_grades
 from grade_cli.inputs.tables.grades import Grades, read_grades
 from grade_cli.learning.familiarity import odd_images
@@ -35,6 +35,7 @@ class Labelled:
 
     @classmethod
     def of(cls, manifest: Manifest, column: str | None = None, id_rules: IdRules = UNDECLARED) -> "Labelled":
+        require_some_included(manifest.rows, manifest.name)
         excluded = [row for row in manifest.rows if row.exclusion]
         rows = [row for row in manifest.rows if not row.exclusion]
         grades = read_grades(rows, column and manifest.column(column))
@@ -110,7 +111,7 @@ class Cohort:
         refuse_thin({name: count for name, count in thin.items() if name in (of or thin)}, least, purpose)
 
     def warn_of_odd_images(self) -> None:
-        odd = odd_images(np.array([image.profile for image in self.images]), self.labels, self.patients)
+        odd = odd_images(np.array([image.profile for image in self.images]), self.patients)
         if odd.any():
             log.warning(
                 f"The images of {name_rows(self.rows(odd))} look unlike the rest. Look at them with "

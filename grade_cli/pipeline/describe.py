@@ -59,6 +59,8 @@ class Described:
 
     def anonymous_reason(self) -> str:
         """For pages that get mailed: files and folders are often named after patients."""
+        if self.status == "excluded":
+            return "by the exclude column"
         reason = self.reason
         in_cells = [Path(cell) for cell in self.row.cells.values() if Path(cell).is_absolute()]
         for path in filter(None, (self.row.path, self.row.mask, *in_cells)):

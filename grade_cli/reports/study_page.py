@@ -122,7 +122,8 @@ def _rows_table(summary: Summary) -> TitledTable:
 def _excluded_table(cohort: Cohort, *, identify: bool) -> TitledTable:
     by_reason: dict[str, list[Row]] = defaultdict(list)
     for image in (*cohort.excluded, *cohort.skipped):
-        by_reason[f"{image.status}: {image.anonymous_reason()}"].append(image.row)
+        reason = image.reason if image.status == "excluded" else image.anonymous_reason()
+        by_reason[f"{image.status}: {reason}"].append(image.row)
     rows = [
         [reason, len(rows), ", ".join(map(_identified, rows)) if identify else name_rows(rows)]
         for reason, rows in by_reason.items()

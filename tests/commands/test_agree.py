@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from grade_cli.commands.program import program
-from tests.studies import read_table
+from tests.studies import read_table, write_table
 
 MANIFEST = Path("data_manifest.csv")
 TABLE = """\
@@ -121,3 +121,14 @@ def test_a_study_without_grades_is_told_the_ways_to_get_them(command):
     said = run(command, status=2).stderr
     assert "--grade-column Consensus" in said
     assert "grade-cli agree data_manifest.csv --readers grade_a,grade_b --fill majority" in said
+
+
+def test_a_grade_from_an_earlier_vote_follows_new_readings_unless_it_was_changed():
+    MANIFEST.write_text("path,grade,grade_a,grade_b,grade_c\n" + "".join(f"{n}.png,,2,,\n" for n in range(3)))
+    arguments = ["agree", "--readers", "a,b,c", "--fill", "majority"]
+    CliRunner().invoke(program, arguments, catch_exceptions=False)
+    first, second, third = read_table(MANIFEST.read_text())
+    outvoted = {"grade_b": "0", "grade_c": "0"}
+    write_table(MANIFEST, [first | outvoted, second | {"grade_b": "1"}, third | outvoted | {"grade": "3"}])
+    CliRunner().invoke(program, arguments, catch_exceptions=False)
+    assert [row["grade"] for row in read_table(MANIFEST.read_text())] == ["0", "", "3"]

@@ -2,7 +2,7 @@ from tests.studies import QUICK, write_table
 
 
 def test_an_excluded_row_is_left_out_of_everything_and_counted(cli, rows, tmp_path):
-    kept = [row | {"Exclude": ("", "No", "0", "FALSE", "NA")[index % 5]} for index, row in enumerate(rows)]
+    kept = [row | {"Exclude": ("", "N", "0", "FALSE", "NA")[index % 5]} for index, row in enumerate(rows)]
     unusable = {"path": "gone.png", "grade": "II-III", "patient": "mother0", "Exclude": "twins"}
     table = [unusable, *kept, rows[0] | {"grade": "2", "Exclude": "<b>copy</b>"}]
     write_table(tmp_path / "data_manifest.csv", table)
@@ -22,3 +22,8 @@ def test_an_excluded_row_is_left_out_of_everything_and_counted(cli, rows, tmp_pa
         assert "2 excluded" in done.err
         assert "Duplicates" not in done.err
     assert {row["n_views"] for row in cli("predict", "--by", "patient").rows} == {"2"}
+
+
+def test_a_table_with_nothing_left_says_so(cli, rows, tmp_path):
+    write_table(tmp_path / "data_manifest.csv", [row | {"exclude": "keep"} for row in rows])
+    assert "every row of data_manifest.csv is excluded" in cli("train", status=2).err

@@ -6,6 +6,9 @@ import subprocess
 import pytest
 
 import grade_cli
+from grade_cli.phantoms.cohort import cohort
+from grade_cli.phantoms.dicom import dicom_bytes
+from grade_cli.phantoms.placenta import simulate
 from tests.studies import PROGRAM, QUICK, read_table, write_table
 
 FAST = ["--recipe", "liu2009"]
@@ -142,3 +145,14 @@ def test_files_are_written_when_nobody_reads_the_output(model, rows, tmp_path, c
 def test_an_option_that_takes_one_value_refuses_two(cli, manifest):
     assert "--hold-out takes one" in cli("eval", "--hold-out", "a", "--hold-out", "b", status=2).err
     assert "--recipe takes one" in cli("eval", *FAST, "--recipe", QUICK, status=2).err
+
+
+def test_a_spacing_that_check_found_is_its_own_and_a_typed_one_is_hers(cli, rows, tmp_path):
+    (view,) = cohort(1, 1)
+    (tmp_path / "a.dcm").write_bytes(dicom_bytes(view, simulate(view)))
+    check = ["check", "a.dcm", rows[0]["path"]]
+    (tmp_path / "c.csv").write_text(cli(*check).out)
+    cli(*check, "-o", "c.csv")
+    found, blank = saved(tmp_path / "c.csv")
+    write_table(tmp_path / "c.csv", [found, blank | {"pixel_mm": "0.2"}])
+    assert "row 3 would be lost" in cli(*check, "-o", "c.csv", status=2).err

@@ -182,7 +182,7 @@ def test_other_columns_are_carried_but_never_over_a_typed_cell():
 
 def test_a_sheet_changes_how_a_row_is_read_only_when_told_to():
     sheet = "file,grade,Split,Exclude,Frame,Placenta,Label\nIM3,1,test,twins,2,anterior,x\n"
-    joined(sheet)
+    joined(sheet, "exclude=")
     assert header() == "sheet_split,sheet_exclude,sheet_frame,sheet_placenta,sheet_label,exclude"
     joined(sheet, "split=Split", "exclude=Exclude")
     assert (column("split"), column("exclude")) == (["test", "", ""], ["twins", "", ""])
@@ -222,3 +222,32 @@ def test_a_sheets_guessed_encoding_is_named():
     grades, said = joined("file,grade\nIM3,0\nIM4,\u2161\n", encoding="gbk")
     assert grades == "0--"
     assert "likely cause is the table's encoding" in said
+
+
+@pytest.mark.parametrize("other", ["Grannum (at delivery)", "Label (auto)", "Class"])
+def test_a_qualified_header_is_not_taken_for_the_grade(other):
+    with pytest.raises(UsageError, match="--column"):
+        joined(f"file,{other}\nIM3,2\n")
+    assert joined("file,Grannum (0-III)\nIM3,2\n")[0] == "2--"
+
+
+@pytest.mark.parametrize("key", ["file\nJune 2023,2,IM3", "patient\nunknown,2,P2"])
+def test_a_row_with_an_unreadable_date_is_listed_and_grades_nothing(key):
+    grades, said = joined(f"date,grade,{key}\n")
+    assert grades == "---"
+    assert "Not matched: sheet.csv, row 2" in said
+
+
+def test_a_picture_in_another_womans_folder_does_not_take_her_grade():
+    for name in ("in/c/her.png", "in/d/other.png"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.new("L", (8, 8)).save(name)
+    assert joined("file,patient,grade\nher,P2,1\nother,P2,3\n")[0] == "---1-"
+
+
+def test_a_sheets_exclusions_are_asked_about():
+    sheet = "file,grade,Exclude\nIM3,2,withdrew\n"
+    with pytest.raises(UsageError, match="--column exclude=Exclude"):
+        joined(sheet)
+    joined(sheet, "exclude=Exclude")
+    assert column("exclude") == ["withdrew", "", ""]

@@ -232,7 +232,8 @@ def test_a_file_name_that_is_not_utf8_survives(manifest, tmp_path):
 def test_a_plain_table_imports_nothing_heavy(tmp_path):
     (tmp_path / "m.csv").write_text("path,grade\na.png,1\n")
     script = (
-        "import sys, grade_cli.commands.scan, grade_cli.inputs.grades, grade_cli.inputs.sources as s;"
+        "import sys, grade_cli.commands.scan, grade_cli.inputs.tables.grades;"
+        "import grade_cli.inputs.arguments as s;"
         "s.open_sources(['m.csv']);"
         "print({'numpy', 'cv2', 'pydicom', 'chardet', 'python_calamine', 'tqdm'} & set(sys.modules))"
     )

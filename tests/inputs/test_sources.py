@@ -102,7 +102,7 @@ def test_unusable_sources(folder, pipe, sources, cause):
 
 def test_paths_stream_and_a_waiting_reader_does_not_hold_up_the_exit():
     script = (
-        "import threading, time; from grade_cli.inputs.sources import open_sources;"
+        "import threading, time; from grade_cli.inputs.arguments import open_sources;"
         "rows = iter(open_sources(['-']).rows); print(next(rows).path.name);"
         "threading.Thread(target=lambda: next(rows), daemon=True).start(); time.sleep(0.1)"
     )

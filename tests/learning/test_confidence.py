@@ -53,5 +53,5 @@ def test_no_few_images_switch_declining_off(count, distance):
     profiles = random.normal(size=(len(labels), 24))
     profiles[-count:] -= distance
     fitted = fit_familiarity(profiles, labels, np.arange(len(labels)), seed=0)
-    assert not any(is_familiar(fitted, each) for each in 3 * random.normal(size=(50, 24)))
+    assert np.mean([is_familiar(fitted, each) for each in 3 * random.normal(size=(200, 24))]) < 0.05
     assert np.mean([is_familiar(fitted, each) for each in random.normal(size=(200, 24))]) > 0.96

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from grade_cli.arrays import Floats, Indices
-from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
+from grade_cli.ear.networks.picture import Squares, pictures_of, training_pictures
 from grade_cli.ear.networks.regimen import augmented, balanced_batches, learning_rate
 from grade_cli.errors import UsageError
 from grade_cli.features.network import repeatable, require_deep
@@ -69,7 +69,7 @@ class CbamCnn(Learner):
             np.asarray(cv2.resize(heat, view.grey.shape[::-1]), np.float32),
         )
 
-    def _train(self, pictures: Pixels, labels: Indices, training: Training) -> Arrays:
+    def _train(self, pictures: Squares, labels: Indices, training: Training) -> Arrays:
         import torch
 
         from grade_cli.ear.networks.cbam_layers import HypercolumnNetwork
@@ -95,7 +95,7 @@ class CbamCnn(Learner):
         return weights | {"sizes": np.array(sizes)}
 
 
-def _stacked(channels: list[Pixels]) -> Pixels:
+def _stacked(channels: list[Squares]) -> Squares:
     """Several channels become the planes of one picture."""
     if len({each.shape[:-1] for each in channels}) > 1:
         raise UsageError("the network's pictures differ in size. Give every channel the same side.")
@@ -110,7 +110,7 @@ def _network(learnt: Arrays) -> HypercolumnNetwork:
 
 
 @repeatable()
-def _probabilities(network: HypercolumnNetwork, picture: Pixels) -> Floats:
+def _probabilities(network: HypercolumnNetwork, picture: Squares) -> Floats:
     from grade_cli.ear.networks.fitting import as_batch
 
     return softmax(network(as_batch(picture[None], network))[0].numpy().astype(float))

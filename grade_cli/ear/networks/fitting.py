@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from grade_cli.ear.networks.picture import Pixels
+from grade_cli.ear.networks.picture import Squares
 from grade_cli.features.network import device, repeatable
 from grade_cli.progress import progress
 from grade_cli.storage.cache import Arrays, Cache
@@ -59,7 +59,7 @@ def trained(build: Callable[[], Network], weights: Arrays) -> Network:
     return network.eval().requires_grad_(False)
 
 
-def as_batch(pictures: Pixels, network: nn.Module) -> Tensor:
+def as_batch(pictures: Squares, network: nn.Module) -> Tensor:
     """(images, planes, side, side) in [0, 1], stored channels last, which convolves fastest."""
     return torch.tensor(pictures, device=next(network.parameters()).device).permute(0, 3, 1, 2) / 255
 

@@ -13,7 +13,7 @@ from grade_cli.learning.bases import Training
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 
-Pixels = NDArray[np.uint8]  # (..., side, side, planes)
+Squares = NDArray[np.uint8]  # (..., side, side, planes)
 
 _FILTER_SIDE = 256  # filters run at one size, so that they find the same edges whatever the camera
 
@@ -34,25 +34,25 @@ class Picture(Descriptor):
         return {"descriptors": square(picture, self.side).reshape(1, self.side, self.side, -1)}
 
 
-def square(picture: Pixels, side: int) -> Pixels:
+def square(picture: Squares, side: int) -> Squares:
     method = cv2.INTER_AREA if min(picture.shape[:2]) >= side else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(picture, (side, side), interpolation=method), np.uint8)
 
 
-def pictures_of(encodings: Sequence[Arrays]) -> list[Pixels]:
+def pictures_of(encodings: Sequence[Arrays]) -> list[Squares]:
     """One image's picture in each channel."""
     if not all(np.ndim(each.get("descriptors", ())) == 4 for each in encodings):
         raise UsageError("this learner needs pixels. Give every channel descriptor=picture and method=none.")
     return [each["descriptors"][0] for each in encodings]
 
 
-def training_pictures(training: Training) -> list[Pixels]:
+def training_pictures(training: Training) -> list[Squares]:
     """For each channel, the pictures of all the images."""
     by_image = (pictures_of(training.load(image)) for image in range(len(training.labels)))
     return [np.array(channel) for channel in zip(*by_image, strict=True)]
 
 
-def _filtered(grey: Pixels, look: str) -> Pixels:
+def _filtered(grey: Squares, look: str) -> Squares:
     picture = cv2.createCLAHE(clipLimit=4, tileGridSize=(8, 8)).apply(grey)
     if look != "equalised":
         picture = cv2.GaussianBlur(cv2.GaussianBlur(picture, (3, 3), 0), (3, 3), 0)

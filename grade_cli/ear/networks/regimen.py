@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from grade_cli.arrays import Indices
-from grade_cli.ear.networks.picture import Pixels
+from grade_cli.ear.networks.picture import Squares
 
 BATCH = 24
 LEAST_RATE, PEAK_RATE, PEAK_DECAY = 1e-6, 1e-3, 0.9
@@ -33,7 +33,7 @@ def balanced_batches(labels: Indices, random: np.random.Generator) -> list[Indic
     return np.array_split(order, -(-len(order) // BATCH))
 
 
-def augmented(picture: Pixels, random: np.random.Generator) -> Pixels:
+def augmented(picture: Squares, random: np.random.Generator) -> Squares:
     side, shape = len(picture), picture.shape
     flip_rows, flip_columns, relight, move = random.random(4) < (0.5, 0.5, 0.3, 0.5)
     changed = np.ascontiguousarray(picture[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1])

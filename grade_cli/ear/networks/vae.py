@@ -14,7 +14,7 @@ import numpy as np
 
 from grade_cli.arrays import Floats, Indices
 from grade_cli.ear.networks.anomaly import NORMAL, AnomalyLearner, thresholded
-from grade_cli.ear.networks.picture import Pixels, pictures_of, training_pictures
+from grade_cli.ear.networks.picture import Squares, pictures_of, training_pictures
 from grade_cli.features.network import repeatable, require_deep
 from grade_cli.features.view import View
 from grade_cli.learning.bases import Explanation, Training
@@ -101,7 +101,7 @@ class VaeAnomaly(AnomalyLearner):
         text = "The heat map shows what autoencoders of normal images failed to reconstruct."
         return Explanation(text, heat * view.field, drawings)
 
-    def _train(self, pictures: Pixels, training: Training) -> Arrays:
+    def _train(self, pictures: Squares, training: Training) -> Arrays:
         import torch
 
         from grade_cli.ear.networks.fitting import Steps, as_batch, fast_arithmetic, train_network
@@ -122,7 +122,7 @@ class VaeAnomaly(AnomalyLearner):
         )
 
 
-def _network(learnt: Arrays, channel: int, picture: Pixels) -> Autoencoder:
+def _network(learnt: Arrays, channel: int, picture: Squares) -> Autoencoder:
     from grade_cli.ear.networks.fitting import trained
     from grade_cli.ear.networks.vae_layers import Autoencoder
 
@@ -132,18 +132,18 @@ def _network(learnt: Arrays, channel: int, picture: Pixels) -> Autoencoder:
 
 
 @repeatable()
-def _reconstruct(network: Autoencoder, picture: Pixels) -> tuple[Floats, float]:
+def _reconstruct(network: Autoencoder, picture: Squares) -> tuple[Floats, float]:
     from grade_cli.ear.networks.fitting import as_batch
 
     logits, divergence = network(as_batch(picture[None], network))
     return logits[0].sigmoid().permute(1, 2, 0).numpy(), float(divergence)
 
 
-def _squared_error(picture: Pixels, redrawn: Floats) -> Floats:
+def _squared_error(picture: Squares, redrawn: Floats) -> Floats:
     return np.asarray(((picture / 255 - redrawn) ** 2).mean(axis=2))
 
 
-def _scores(network: Autoencoder, picture: Pixels) -> Floats:
+def _scores(network: Autoencoder, picture: Squares) -> Floats:
     """The reconstruction error and the KL divergence, kept above zero since their logarithms are used."""
     redrawn, divergence = _reconstruct(network, picture)
     return np.maximum([_squared_error(picture, redrawn).mean(), divergence], 1e-9)

@@ -14,7 +14,7 @@ from grade_cli.ear.oct.modality import OctView
 from grade_cli.ear.oct.surfaces import radial_thickness
 
 Colour = tuple[int, int, int]
-Picture = NDArray[np.uint8]
+Canvas = NDArray[np.uint8]
 
 GREEN, YELLOW, RED, BLUE = (0, 175, 110), (245, 225, 60), (230, 60, 40), (70, 120, 220)
 _OTHERS = ((204, 121, 167), (230, 159, 0), (86, 200, 233), (200, 200, 200))
@@ -23,11 +23,11 @@ _TOP, _BOTTOM = (0, 230, 255), (255, 130, 255)
 WIDTH, MAX_HEIGHT, LEGEND, LANE = 750, 900, 210, 20  # pixels
 
 
-def reader_view(view: OctView, votes: Indices, classes: Sequence[str], title: str) -> Picture:
+def reader_view(view: OctView, votes: Indices, classes: Sequence[str], title: str) -> Canvas:
     return np.asarray(_sheet(view, votes, classes, title)[0])
 
 
-def developer_view(view: OctView, votes: Indices, classes: Sequence[str], title: str) -> Picture:
+def developer_view(view: OctView, votes: Indices, classes: Sequence[str], title: str) -> Canvas:
     sheet, top = _sheet(view, votes, classes, title)
     pen, surfaces = ImageDraw.Draw(sheet), view.surfaces
     height, width = view.grey.shape

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from grade_cli.errors import Ungradable
 
-Picture = NDArray[Any]
+Frame = NDArray[Any]
 
 SAMPLED_SIDE = 160  # pixels along the longer side of the picture in which the field is found
 DIM = 0.6  # a surround is darker than this share of the lit level
@@ -22,14 +22,14 @@ RIM = 3  # sampled pixels in which a page blends with the photograph on it
 LEAST_SHARE = 0.02  # of the picture
 
 
-def resized(picture: Picture, size: tuple[int, int]) -> Picture:
+def resized(picture: Frame, size: tuple[int, int]) -> Frame:
     """`picture` at `size` (width, height), from a bounded number of its pixels."""
     step = max(1, min(picture.shape[1] // size[0], picture.shape[0] // size[1]) // 2)
     method = cv2.INTER_AREA if size[0] < picture.shape[1] else cv2.INTER_CUBIC
     return cv2.resize(picture[step // 2 :: step, step // 2 :: step], size, interpolation=method)
 
 
-def find_lit_field(picture: Picture) -> NDArray[np.uint8]:
+def find_lit_field(picture: Frame) -> NDArray[np.uint8]:
     """255 in the field and 0 outside. A picture with no surround is all field. Raises Ungradable."""
     height, width = picture.shape[:2]
     level = _strongest_channel(picture, SAMPLED_SIDE)
@@ -54,7 +54,7 @@ def find_lit_field(picture: Picture) -> NDArray[np.uint8]:
     return field
 
 
-def _cut_out_captions(picture: Picture, field: Picture) -> None:
+def _cut_out_captions(picture: Frame, field: Frame) -> None:
     """Takes out of `field` each line of bright text that starts in the surround and runs into it."""
     level = _strongest_channel(picture, CAPTION_SIDE)
     inside = cv2.resize(field, level.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
@@ -69,7 +69,7 @@ def _cut_out_captions(picture: Picture, field: Picture) -> None:
             cv2.rectangle(field, start.astype(int), end.astype(int), 0, cv2.FILLED)
 
 
-def _strongest_channel(picture: Picture, side: int) -> Picture:
+def _strongest_channel(picture: Frame, side: int) -> Frame:
     """At `side` pixels along the longer side. An inflamed drum is bright in red alone."""
     height, width = picture.shape[:2]
     zoom = side / max(height, width)
@@ -77,12 +77,12 @@ def _strongest_channel(picture: Picture, side: int) -> Picture:
     return np.asarray(np.maximum.reduce(cv2.split(small)))
 
 
-def _is_blank(levels: Picture) -> bool:
+def _is_blank(levels: Frame) -> bool:
     low, high = np.quantile(levels, (0.05, 0.95))  # which leaves out a line or two of text
     return bool(high < BLACK or high == low)
 
 
-def _outline_between_bars(level: Picture) -> Picture | None:
+def _outline_between_bars(level: Frame) -> Frame | None:
     """The field's convex outline, or None if the picture is all field."""
     top, bottom = _bar(level), len(level) - _bar(level[::-1])
     left, right = _bar(level.T), len(level.T) - _bar(level.T[::-1])
@@ -94,7 +94,7 @@ def _outline_between_bars(level: Picture) -> Picture | None:
     return np.array([(left, top), (right - 1, top), (right - 1, bottom - 1), (left, bottom - 1)], np.int32)
 
 
-def _bar(level: Picture) -> int:
+def _bar(level: Frame) -> int:
     """The rows of a banner along the top: mostly of one level, and ending in a step right across."""
     rows = level[: len(level) // 3].astype(int)
     plain = np.abs(rows - np.median(rows[0])) <= 2
@@ -102,7 +102,7 @@ def _bar(level: Picture) -> int:
     return int(steps[-1]) + 2 if len(steps) else 0
 
 
-def _outline(level: Picture) -> Picture | None:
+def _outline(level: Frame) -> Frame | None:
     """The field's convex outline, or None if there is no surround."""
     contrast = _against_surround(level)
     if contrast is None:
@@ -117,7 +117,7 @@ def _outline(level: Picture) -> Picture | None:
     return outline
 
 
-def _against_surround(level: Picture) -> Picture | None:
+def _against_surround(level: Frame) -> Frame | None:
     """The pixels that stand out from a dim or a paper-white surround, if the corners show one."""
     side = max(2, min(level.shape) // 10)
     ends = np.s_[:side], np.s_[-side:]
@@ -132,7 +132,7 @@ def _against_surround(level: Picture) -> Picture | None:
     return np.asarray(level > surround + EDGE * (lit - surround))
 
 
-def _main_patch(standing_out: Picture) -> Picture:
+def _main_patch(standing_out: Frame) -> Frame:
     """The hull of the largest patch, with its neighbours if it is only part of a disc that wax has split."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
     solid = cv2.morphologyEx(standing_out.astype(np.uint8), cv2.MORPH_OPEN, disc)
@@ -147,6 +147,6 @@ def _main_patch(standing_out: Picture) -> Picture:
     return hull[:, 0]
 
 
-def _is_oblong(outline: Picture) -> bool:
+def _is_oblong(outline: Frame) -> bool:
     _, _, width, height = cv2.boundingRect(outline)
     return cv2.contourArea(outline) > 0.96 * (width - 1) * (height - 1) and min(width, height) > 16

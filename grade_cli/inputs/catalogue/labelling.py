@@ -46,7 +46,7 @@ def sheet_offers(labels: Sequence[Label], entries: Sequence[Entry]) -> tuple[lis
             if label.patient and not images[at].patient and "patient" not in label.carried:
                 unclaimed.add(at)
     notes = [
-        f"Not matched: {sheet}, row{'s' * (len(rows) > 1)} {some_of(rows, ROWS_SHOWN)}: {failure}"
+        f"Not matched: {sheet}, {'rows' if rows[1:] else 'row'} {some_of(rows, ROWS_SHOWN)}: {failure}"
         for (sheet, failure), rows in failed.items()
     ]
     if unclaimed:

@@ -146,7 +146,7 @@ class _Matcher:
             try:
                 date = self._dates[label.sheet].date(_date_cell(label))
             except UsageError:
-                if label.grades:
+                if label.grades and self._dates[label.sheet].possible(_date_cell(label)):
                     raise
                 return "the date is unclear; write it year first, as 2024-03-15"
             found = {at for at in found if self._images[at].date == date}
@@ -166,7 +166,13 @@ class _Matcher:
         """The images that nothing in the row contradicts. What an image does not record, it cannot deny."""
         for role, check in self._checks(label).items():
             if role == "patient":  # a short cut, since every patient has an IM0001
-                found = (found & self._with_id(label, role)) | (found & self._by_id[role, ""])
+                hers = self._with_id(label, role)
+                # Where headers tell which folders are hers, a picture without one must lie among them.
+                folders = {self._images[at].path.parent for at in hers}
+                nameless = found & self._by_id[role, ""]
+                found = found & hers | {
+                    at for at in nameless if not hers or self._images[at].path.parent in folders
+                }
             found = {at for at in found if self._verdict(at, role, check) is not False}
             if not found:
                 return (
@@ -200,7 +206,7 @@ class _Matcher:
             "study": is_the_study,
             "accession": lambda accession: id_key(accession) == id_key(label.accession),
             "site": lambda site: _site_key(site) == _site_key(label.site),
-            "date": lambda date: date in dates if dates else None,
+            "date": lambda date: date in dates,
         }
         return {role: check for role, check in checks.items() if getattr(label, role)}
 

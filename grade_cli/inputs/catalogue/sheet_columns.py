@@ -20,7 +20,7 @@ _HEADERS = {
     "grade": (
         "grade|gradeconsensus",
         "(placental?)?(maturity)?(grannums?(grade|grading|score|class)?|grade|grading|maturity)",
-        "label|class|grad[o]?|grau|reifegrad|finalgrade|gradefinal",
+        "label|grad[o]?|grau|reifegrad|finalgrade|gradefinal",
     ),
     "file": (
         "path",
@@ -37,7 +37,10 @@ _HEADERS = {
     "date": (f"{_VISIT}date(time)?|dateof{_VISIT}|untersuchungsdatum", "date(time)?|datum|fecha|data"),
     "site": ("site|hospital|cent(re|er)|institution(name)?|clinic|klinik",),
 }
-_HINT = re.compile(r"\(.*?\)|\[.*?\]")  # `Date (dd/mm/yy)`
+# `Date (dd/mm/yy)` and `Grannum (0-III)` say how cells are written. `Grannum (at delivery)` is another thing.
+_HINT = re.compile(
+    r"[(\[](?:[\d\W]|[dmytjhsi]|to|or|grannum|grades?|scale|text|mrn|id|uid)*[)\]]", re.IGNORECASE
+)
 _KEYS = ("file", "study", "accession", "patient")
 # Manifest columns that change how a row is read, and that a sheet fills only when told to.
 _SETTINGS = ("split", "exclude", "mask", "frame", "pixel_mm", "placenta", "scanner", "omgrade", "report")
@@ -119,6 +122,12 @@ def columns_of(table: Table, declared: Declared, sheet: str) -> SheetColumns:
                     f"{sheet}: {trim(header[at])!r} may be the grade. If it is, add "
                     f"{flag('grade', header[at])}. If it is not, add {otherwise}"
                 )
+    for at in others if "exclude" not in told else ():
+        if header_key(header[at]) == "exclude":
+            raise UsageError(
+                f"{sheet}: {trim(header[at])!r} may mark images to leave out. If it does, add "
+                f"{flag('exclude', header[at])}. If it does not, add --column exclude="
+            )
     for at in sorted(readers):
         grades[_unused(f"grade_{reader_name(header[at])}", at, grades)] = at
     keys = {role: at for role, at in roles.items() if role in _HEADERS}

@@ -54,7 +54,3 @@ def is_rounded_id(text: str, original: str = "") -> bool:
 
 def is_uid(text: str) -> bool:
     return re.fullmatch(r"\d+(\.\d+){2,}", text) is not None
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

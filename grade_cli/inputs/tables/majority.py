@@ -35,7 +35,7 @@ class Vote:
         return "unanimous" if self.support == self.readings else "majority" if self.grade else "tied"
 
 
-class Panel:
+class Readers:
     """The declared readers of a manifest. Excluded rows count as unread."""
 
     def __init__(self, manifest: Manifest, names: Sequence[str], column: str | None, *, fill: bool) -> None:
@@ -93,9 +93,11 @@ class Panel:
             self._ask_about_verdicts()
         filled = {}
         for at, (row, vote, grade) in enumerate(zip(self._rows, self._votes, self._grades, strict=True)):
-            if grade or row.exclusion:
-                continue
             is_ours = row.get(BASIS).startswith(_OUR_BASIS)
+            # A grade that an earlier vote gave, and that nobody has changed since, follows the new readings.
+            was_voted = is_ours and row.get(BASIS).endswith(f" gave {grade})")
+            if row.exclusion or (grade and not was_voted) or (grade and grade == vote.grade):
+                continue
             if vote.grade and row.get(BASIS) and not is_ours:
                 raise UsageError(
                     f"{row.where} has text of your own in {BASIS}, where agree records how it reached a "
@@ -104,8 +106,8 @@ class Panel:
             if vote.grade:
                 basis = f"{_basis(list(self._typed))}{vote.support} of {vote.readings} gave {vote.grade})"
                 filled[at] = {self.column: vote.grade, BASIS: basis}
-            elif is_ours:  # the grade that it explained has been deleted
-                filled[at] = {BASIS: ""}
+            elif is_ours:
+                filled[at] = {BASIS: ""} | ({self.column: ""} if grade else {})
         return filled
 
     def _ask_about_verdicts(self) -> None:
