@@ -9,7 +9,9 @@ MAX_ENCODED_BYTES = 512 << 20  # of a picture file that is held whole to be deco
 MAX_ELEMENT_BYTES = 16 << 20  # of one DICOM header element that is needed; a palette has 128 KiB
 MAX_DEFLATED_HEADER_BYTES = 64 << 20
 MAX_INFLATED_BYTES = 2 << 30  # deflated frames can only be reached by inflating all that precede them
-MAX_OUTLINE_BYTES = 64 << 20  # of a LabelMe file, which may embed its picture
+MAX_OUTLINE_BYTES = 64 << 20  # of a COCO or ImageJ file, or a LabelMe file, which may embed its picture
+MAX_LABEL_MAP_BYTES = 1 << 30  # of a NIfTI, NRRD or DICOM SEG, unpacked; a clip's has a slice for each frame
+MAX_NRRD_HEADER_BYTES = 1 << 20
 
 
 def check_pixels(width: int, height: int) -> None:
