@@ -1,4 +1,4 @@
-"""Damages DICOMs, clips, manifests, recipes and models at random. Each must give a result or a refusal.
+"""Damages DICOMs, clips, outlines, manifests, recipes and models. Each must give a result or a refusal.
 
     python -m benchmarks.mutations [COUNT]
 
@@ -97,13 +97,31 @@ def prepare():
     assert grade_cli("train", "study.csv")[0] == 0
     reading = ["extract", "bad.csv", "--recipe", RECIPE]
     Path("bad.csv").write_text("path\nbad.dcm")
+    Path("outlined.csv").write_text(f"path,mask\n{view.name},bad.mask")
+    outlines = write_outlines(Path(view.name), phantom.sector)
     return {
+        **dict.fromkeys(outlines, (2500, "bad.mask", ["check", "outlined.csv"])),
         **dict.fromkeys((view.name, "rle.dcm", "jpegls.dcm"), (1600, "bad.dcm", reading)),
         **dict.fromkeys(("clip.mp4", "clip.avi"), (1600, "bad.dcm", reading)),
         "study.csv": (None, "mutant.csv", ["train", "mutant.csv", "-o", "out.model"]),
         "mine.toml": (None, "bad.toml", ["encode", "one.csv", "--recipe", "bad.toml"]),
         "placenta.model": (2500, "bad.model", ["predict", "one.csv", "--model", "bad.model"]),
     }
+
+
+def write_outlines(image, inside):
+    from roifile import ImagejRoi, roiwrite
+
+    from tests.inputs import outline_builder as build
+
+    roiwrite("m.roi", ImagejRoi.frompoints(build.FLAG))
+    roiwrite("m.zip", ImagejRoi.frompoints(build.FLAG))
+    drawn = {image.name: [build.polygon(build.FLAG), build.packed_runs(inside)]}
+    build.write_coco(Path("m.json"), drawn, shape=inside.shape)
+    build.write_nifti("m.nii", build.voxels(inside))
+    build.write_nrrd("m.nrrd", build.voxels(inside), [("placenta", 1, 0)])
+    build.write_seg("seg.dcm", image, [inside])
+    return "m.roi", "m.zip", "m.json", "m.nii", "m.nrrd", "seg.dcm"
 
 
 def mutated(sound, reach, chance):

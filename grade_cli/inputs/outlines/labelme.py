@@ -12,11 +12,11 @@ from PIL import Image, ImageDraw
 
 from grade_cli.errors import RowError
 from grade_cli.inputs.outlines.errors import check_shape, choose_label
+from grade_cli.inputs.outlines.labels import PLACENTA
 from grade_cli.inputs.pictures import limits
 from grade_cli.inputs.pictures.stills import PictureFile
 from grade_cli.inputs.tables.cells import id_key
 
-_PLACENTA = "placenta"
 _HOLES = ("_background_", "__ignore__")
 _FEWEST_POINTS = {"polygon": 3, "oriented_rectangle": 4, "rectangle": 2, "circle": 2, "mask": 2}
 _MARKS = ("point", "points", "line", "linestrip")  # measurements, which enclose nothing
@@ -41,7 +41,8 @@ def read_labelme(file: BinaryIO, shape: tuple[int, int], label: str) -> NDArray[
                 _draw(canvas, outline, ink=int(_label(outline) == label))
     except (ValueError, LookupError, TypeError, AttributeError):
         raise RowError(
-            "not a PNG, JPEG, TIFF or BMP picture, nor a whole LabelMe file; save it again as one of these"
+            "not a PNG, JPEG, TIFF or BMP picture, a NIfTI, NRRD, ImageJ or DICOM SEG outline, a whole COCO "
+            "file or a whole LabelMe file; save it again as one of these"
         ) from None
     return np.asarray(canvas).astype(np.bool_)
 
@@ -53,7 +54,7 @@ def _label(outline: Outline) -> str:
 def _choose(wanted: str, areas: list[Outline], shapes: list[Outline]) -> str:
     labels = sorted(set(map(_label, areas)).difference(_HOLES))
     # A line labelled as the placenta says that the areas are something else.
-    label = wanted or (_PLACENTA if not labels or _PLACENTA in map(_label, shapes) else "")
+    label = wanted or (PLACENTA if not labels or PLACENTA in map(_label, shapes) else "")
     names = [repr(each[:40]) for each in labels]
     if not label and len(labels) > 1:
         raise choose_label("its shapes have several labels", names)

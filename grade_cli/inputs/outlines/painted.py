@@ -45,7 +45,7 @@ def read_mask_picture(picture: PictureFile, shape: tuple[int, int], label: str) 
     marked = values[inside]
     if marked.size and marked.min() != marked.max() and len(np.intersect1d(_labels(values), marked)) > 1:
         raise choose_label("it has several labels", named(_labels(values)))
-    if _fills_the_edge(inside):
+    if fills_the_edge(inside):
         raise choose_label("it marks no region on a black background", named(_labels(values)))
     return inside
 
@@ -62,7 +62,7 @@ def _from_jpeg(page: Page, label: str) -> Mask:
     labels = _labels(_packed(without_ringing & 0xF0), _THINNEST_AMONG_SHADES)
     colours = np.array([list(value.to_bytes(3)) for value in labels], int).reshape(-1, 3)
     colours = colours[colours.max(axis=1) > _JPEG_NOISE]
-    if label or _fills_the_edge(inside) or (abs(colours - colours[:1]) > _JPEG_NOISE).any():
+    if label or fills_the_edge(inside) or (abs(colours - colours[:1]) > _JPEG_NOISE).any():
         raise RowError(
             "a JPEG mask must be one region on black, with no `mask_label`; save a map of labels as PNG"
         )
@@ -97,6 +97,6 @@ def _labels(values: Samples, thinnest: int = _THINNEST) -> list[int]:
     return [int(each) for each in labels[solid_areas >= _SOLID_SHARE * areas[present.searchsorted(labels)]]]
 
 
-def _fills_the_edge(inside: Mask) -> bool:
+def fills_the_edge(inside: Mask) -> bool:
     """Only a background runs all the way round a picture."""
     return bool(inside[[0, -1]].all() and inside[:, [0, -1]].all())
