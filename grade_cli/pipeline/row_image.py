@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import cv2
@@ -16,7 +16,8 @@ from grade_cli.features.tissue import Tissue
 from grade_cli.features.view import Modality, View
 from grade_cli.inputs.files import read_header
 from grade_cli.inputs.manifest import Row
-from grade_cli.inputs.mask_files import read_mask
+from grade_cli.inputs.mask_files import outline_digest, read_outline
+from grade_cli.inputs.outlines.target import Target
 from grade_cli.inputs.pictures.records import Header, Scan
 from grade_cli.pipeline.in_memory import ArrayRow, array_digest
 from grade_cli.storage.cache import file_digest
@@ -68,8 +69,10 @@ class RowImage:
     def region(self) -> NDArray[np.bool_] | None:
         height, width = self.scan.grey.shape
         if self.given_region is None:
-            label = self.row.get("mask_label")
-            region = read_mask(self.mask_file, (height, width), label) if self.mask_file else None
+            row, scan = self.row, self.scan
+            path = None if self.given_scan else row.path
+            target = Target((height, width), path, scan.frame, scan.frames, row.frame is not None)
+            region = read_outline(self.mask_file, target, row.get("mask_label")) if self.mask_file else None
             self._require_unchanged()
             return region
         if (shape := self.given_region.shape) != (height, width):
@@ -98,7 +101,8 @@ class RowImage:
         if self.given_region is not None:
             mask = array_digest(self.given_region)
         elif self.mask_file:
-            mask = self._digest(self.mask_file, lambda: self.region) + row.get("mask_label")
+            of_this_image = partial(outline_digest, image=None if self.given_scan else row.path)
+            mask = self._digest(self.mask_file, lambda: self.region, of_this_image) + row.get("mask_label")
         extras = self.modality.other_inputs(row)
         digested = (
             self._digest(each, lambda: self.scan) if isinstance(each, Path) else each for each in extras
@@ -115,10 +119,12 @@ class RowImage:
     def header(self) -> Header:
         return Header() if self.given_scan else read_header(self.row.path)
 
-    def _digest(self, path: Path, read: Callable[[], object]) -> str:
+    def _digest(
+        self, path: Path, read: Callable[[], object], digest_of: Callable[[Path], str] | None = None
+    ) -> str:
         with suppress(OSError, ValueError):
             if path.is_file():
-                stamp, digest = _stamp(path), file_digest(path)
+                stamp, digest = _stamp(path), (digest_of or file_digest)(path)
                 self._digested.setdefault(path, stamp)
                 return digest
         read()  # the file's own reader gives the best account of what is wrong

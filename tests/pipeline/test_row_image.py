@@ -10,6 +10,8 @@ from grade_cli.pipeline.describe import Describer, Preparation
 from grade_cli.recipes.recipe import build
 from grade_cli.recipes.syntax import parse_line
 from grade_cli.storage.cache import Cache
+from tests.inputs.dicom_builder import speckle
+from tests.inputs.outline_builder import box, flag, polygon, voxels, write_coco, write_nifti
 from tests.studies import QUICK, write_table
 
 
@@ -36,3 +38,24 @@ def test_the_mask_label_chooses_the_region_and_is_in_the_cache_key(cli, rows, tm
     small, large, unchosen = cli("check", write_table(tmp_path / "m.csv", table), status=3).rows
     assert 0 < float(small["tissue_fraction"]) < float(large["tissue_fraction"])
     assert "`mask_label`" in unchosen["reason"]
+
+
+def test_copies_of_an_image_get_their_own_outlines_from_one_coco_file(cli, rows, tmp_path):
+    shape = cv2.imread(rows[0]["path"]).shape[:2]
+    drawn = {
+        f"{side}.png": [polygon([[40, 40], [side, 40], [side, side], [40, side]])] for side in (100, 160)
+    }
+    write_coco(tmp_path / "coco.json", drawn, shape=shape)
+    table = [{"path": shutil.copy(rows[0]["path"], tmp_path / name), "mask": "coco.json"} for name in drawn]
+    small, large = cli("check", write_table(tmp_path / "m.csv", table), "--jobs", "1").rows
+    assert 0 < float(small["tissue_fraction"]) < float(large["tissue_fraction"])
+
+
+def test_a_row_without_a_frame_gets_the_outline_of_the_frame_that_was_read(tmp_path):
+    np.save(tmp_path / "clip.npy", [speckle() // 16, speckle(), speckle() // 16])
+    row = Row(
+        "row 2", tmp_path / "clip.npy", {}, write_nifti(tmp_path / "m.nii", voxels(box(), flag(), box()))
+    )
+    image = row_image.RowImage(row, build(parse_line(QUICK)).modality, resample=False)
+    assert image.scan.frame == 2
+    assert (image.region == flag()).all()
