@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from grade_cli.errors import UsageError
@@ -16,8 +16,11 @@ _HIDDEN = re.compile(
 _THUMBNAIL = re.compile(r"(.*[ _.-])?thumb(nail)?s?([ _.\d-].*)?|ihe_pdi")
 
 
-def walk(folder: Path, skipped: Counter[str]) -> Iterator[Path]:
-    """Images in sorted order. What is left out is counted in `skipped`, under a plural noun."""
+def walk(folder: Path, skipped: Counter[str], kind_of: Callable[[Path], str] | None = None) -> Iterator[Path]:
+    """Images in sorted order. What is left out is counted in `skipped`, under a plural noun.
+
+    `kind_of` takes the place of `classify`, to say which files count as images.
+    """
     from grade_cli.inputs.files import classify
 
     seen: set[Path] = set()  # links may lead to a folder twice, or in a circle
@@ -31,7 +34,7 @@ def walk(folder: Path, skipped: Counter[str]) -> Iterator[Path]:
         elif _THUMBNAIL.fullmatch(name):
             skipped["thumbnail folders" if is_folder else "thumbnails"] += 1
         elif not is_folder:
-            if (kind := classify(path)) == "image":
+            if (kind := (kind_of or classify)(path)) == "image":
                 yield path
             else:
                 skipped[kind] += 1
