@@ -31,6 +31,12 @@ import click
     help="Say which column of the sheet is the grade, file, study, accession, patient, date or site, or a "
     "reader. With nothing after the =, the sheet has none. Repeat it for several.",
 )
+@click.option(
+    "--masks",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A folder of outlines, or one COCO file, to pair with the images by name. Fills empty `mask` cells.",
+)
 @click.option("--grade-from-folder", is_flag=True, help="Take grades from folders such as 'Grade II' or '2'.")
 @click.option(
     "--folder-level",
@@ -43,6 +49,7 @@ def command(
     output: Path | None,
     labels: tuple[Path, ...],
     columns: tuple[str, ...],
+    masks: Path | None,
     grade_from_folder: bool,
     folder_level: int | None,
 ) -> None:
@@ -56,6 +63,7 @@ def command(
       grade-cli scan exports/ -o data_manifest.csv
       grade-cli scan exports/ --labels grades.xlsx -o data_manifest.csv
       grade-cli scan exports/ --labels grades.xlsx --column patient="Hosp no" -o data_manifest.csv
+      grade-cli scan exports/ --masks outlines/ -o data_manifest.csv
       grade-cli scan sorted/ --grade-from-folder -o data_manifest.csv
     """
     from grade_cli.inputs.catalogue.update import scan_folders
@@ -69,6 +77,7 @@ def command(
         columns=columns,
         from_folders=grade_from_folder or folder_level is not None,
         level=folder_level,
+        masks=masks,
     )
     for note in outcome.notes:
         click.echo(note, err=True)

@@ -2,14 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from tqdm import tqdm
 
 from grade_cli.errors import GradeError, RowError, UsageError
-from grade_cli.inputs.files import read_header
+from grade_cli.inputs.files import classify, read_header
 from grade_cli.inputs.folders import describe_skipped, walk
 from grade_cli.inputs.manifest import Row
 from grade_cli.inputs.paths import absolute
@@ -54,8 +54,12 @@ class Inventory:
         return [entry for entry in self.entries if entry.row is None]
 
 
-def find_images(sources: Sequence[Path], rows: Sequence[Row]) -> Inventory:
-    """The images in `sources`, beside the rows that a manifest has already."""
+def find_images(sources: Sequence[Path], rows: Sequence[Row], outlines: Collection[str] = ()) -> Inventory:
+    """The images in `sources`, beside the rows that a manifest has already. `outlines` are real paths."""
+
+    def kind_of(path: Path) -> str:
+        return "outlines" if outlines and os.path.realpath(path) in outlines else classify(path)
+
     skipped: Counter[str] = Counter()
     found: dict[str, Entry] = {}  # by real path, so that a link is not a second image
     for source in sources:
@@ -63,7 +67,7 @@ def find_images(sources: Sequence[Path], rows: Sequence[Row]) -> Inventory:
         if not root.exists():
             raise UsageError(f"{source} not found (looked in {root.parent}). Name a folder of exports.")
         top = root if root.is_dir() else root.parent
-        for path in walk(root, skipped):
+        for path in walk(root, skipped, kind_of):
             depth = len(path.parts) - len(top.parts)
             found.setdefault(os.path.realpath(path), Entry(path, tuple(path.parents[:depth])[::-1]))
     if not found:
@@ -95,14 +99,17 @@ def read_headers(inventory: Inventory, *, listed_too: bool) -> None:
     inventory.entries = kept
 
 
+def path_cell(path: Path, folder: Path | None) -> str:
+    """Paths below the manifest's `folder` are relative, so that it can move."""
+    return path.relative_to(folder).as_posix() if folder and path.is_relative_to(folder) else str(path)
+
+
 def new_rows(inventory: Inventory, folder: Path | None) -> list[dict[str, str]]:
-    """The cells of each new row. Paths below the manifest's `folder` are relative, so that it can move."""
+    """The cells of each new row."""
     known = {entry.row.get("patient") for entry in inventory.entries if entry.row} - {""}
     rows = []
     for entry in inventory.new:
-        cells = {"path": str(entry.path), **entry.facts, **entry.filled}
-        if folder and entry.path.is_relative_to(folder):
-            cells["path"] = entry.path.relative_to(folder).as_posix()
+        cells = {"path": path_cell(entry.path, folder), **entry.facts, **entry.filled}
         # If a spreadsheet took the zeros off this patient's id, the new rows must still be that patient's.
         if cells["patient"] not in known and cells["patient"].lstrip("0") in known:
             cells["patient"] = cells["patient"].lstrip("0")

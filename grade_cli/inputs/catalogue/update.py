@@ -10,6 +10,8 @@ from grade_cli.errors import GradeError, UsageError
 from grade_cli.inputs.catalogue.inventory import Entry, Inventory, find_images, new_rows, read_headers
 from grade_cli.inputs.catalogue.label_sheet import read_labels
 from grade_cli.inputs.catalogue.labelling import fill_cells, folder_offers, sheet_offers
+from grade_cli.inputs.catalogue.outline_folder import find_outlines
+from grade_cli.inputs.catalogue.pairing import fill_masks
 from grade_cli.inputs.catalogue.sheet_columns import parse_declared
 from grade_cli.inputs.folders import describe_skipped
 from grade_cli.inputs.manifest import is_reader_column
@@ -34,6 +36,7 @@ def scan_folders(
     columns: Sequence[str] = (),
     from_folders: bool = False,
     level: int | None = None,
+    masks: Path | None = None,
 ) -> ScanNotes:
     """Nothing is written unless every step succeeds. The quick checks come before the long walk."""
     if columns and not labels:
@@ -42,7 +45,8 @@ def scan_folders(
     rows = target.rows if isinstance(target, ManifestFile) else []
     truth = grade_column(rows)
     sheet, order, notes = read_labels(labels, parse_declared(columns), typed_cells(rows, truth))
-    inventory = find_images(sources, rows)
+    outlines = find_outlines(masks, sources) if masks else {}
+    inventory = find_images(sources, rows, outlines)
     if inventory.new and any(fold(row.get("synthetic")) == "yes" for row in rows):
         raise UsageError(
             f"{output} lists the demo's synthetic images, and real exports are never mixed with them. "
@@ -59,6 +63,10 @@ def scan_folders(
         notes += unmatched
     if sheet or from_folders:
         notes += fill_cells(entries, offers, truth)
+    if outlines:
+        notes += fill_masks(
+            entries, outlines, target.path.parent if isinstance(target, ManifestFile) else None
+        )
     used = dict.fromkeys(column for entry in entries for column in entry.filled)
     filled = [column for column in dict.fromkeys([*order, *used]) if column in used]
     summary = (
