@@ -13,6 +13,7 @@ import numpy as np
 
 PROGRAM = [sys.executable, "-m", "grade_cli"]
 QUICK = "lei2014 components=8 pca=16 points=200 samples=5000"
+NO_FINDER = f"{QUICK} finder=off"
 
 
 def speckle(seed, grade=0, size=(176, 208)):

@@ -39,6 +39,10 @@ class Ultrasound(Modality):
     def learns_outlines(self) -> bool:
         return self.finder
 
+    @property
+    def widens_outlines(self) -> bool:
+        return self.context > 0
+
     def masked(self) -> Self:
         return replace(self, masking=True)
 

@@ -58,6 +58,10 @@ class Modality(ABC):
         """Whether a finder is learnt from the rows with a mask. `view` must then cover the field's box."""
         return False
 
+    @property
+    def widens_outlines(self) -> bool:
+        return False
+
     def masked(self) -> Self:
         """The same, with any setting undone that lets the scanner's text through."""
         return self

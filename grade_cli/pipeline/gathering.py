@@ -64,11 +64,13 @@ def describe_alike(
     the saved model, unless a finder `finds` its outline.
     """
 
+    can_weigh = (
+        all(each.descriptor.is_local for each in recipe.channels) and not recipe.modality.widens_outlines
+    )
+
     def cuts(deciding: Sequence[Row]) -> bool:
         """Cutting samples a small region more densely, and only local descriptors can be weighed instead."""
-        return _mostly_masked(deciding) or (
-            finds and not all(each.descriptor.is_local for each in recipe.channels)
-        )
+        return _mostly_masked(deciding) or (finds and not can_weigh)
 
     deciding = _deciding(rows)
     hoped = Preparation(recipe.modality.resamples, cuts(deciding), headers=True, finds=finds)

@@ -8,7 +8,7 @@ import pytest
 
 import grade_cli
 from grade_cli import GradeError, Grader, Image, LocalDescriptors, load_model
-from tests.studies import QUICK, speckle, write_table
+from tests.studies import NO_FINDER, QUICK, speckle, write_table
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_spacing_and_masks_work_as_in_a_manifest(cli, tmp_path):
     mask = np.zeros((208, 240), np.uint8)
     mask[20:170, 30:200] = 1
     images = [Image(speckle(seed, seed % 2), 0.3, mask, patient=seed) for seed in range(8)]
-    model = Grader(QUICK, jobs=1).fit(images, [0, 1] * 4).model_
+    model = Grader(NO_FINDER, jobs=1).fit(images, [0, 1] * 4).model_
     model.save(tmp_path / "placenta.model")
     image = speckle(71, 1)
     cv2.imwrite(str(tmp_path / "new.png"), image)

@@ -5,7 +5,7 @@ import shutil
 import cv2
 import numpy as np
 
-from tests.studies import QUICK, grain_study, read_table, speckle, write_table
+from tests.studies import NO_FINDER, QUICK, grain_study, read_table, speckle, write_table
 
 
 def test_an_easy_study_scores_well_at_any_jobs(cli, manifest):
@@ -129,7 +129,7 @@ def test_only_usable_training_rows_decide_on_spacing_and_masks(cli, rows, tmp_pa
     table = [row | {"pixel_mm": 0.3, "mask": "all.png", "split": "train"} for row in rows[6:]]
     table += [row | {"pixel_mm": 0.3, "mask": "all.png", "split": "test"} for row in rows[1:6]]
     table += [rows[0] | {"mask": "all.png", "split": "test"}, rows[7] | {"path": "gone.png"}]
-    done = cli("eval", write_table(tmp_path / "a.csv", table), "--recipe", QUICK, "--json", status=3)
+    done = cli("eval", write_table(tmp_path / "a.csv", table), "--recipe", NO_FINDER, "--json", status=3)
     assert [done.json[key] for key in ("resampled", "masks_used", "n_skipped")] == [True, True, 2]
     assert "pixel_mm column" in done.err
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.studies import QUICK, speckle, write_table
+from tests.studies import NO_FINDER, QUICK, speckle, write_table
 
 
 def cache_state(folder):
@@ -130,12 +130,12 @@ def test_too_few_patients_in_a_grade_is_one_message(cli, rows, tmp_path):
         assert "grade 2 has 1 patient" in cli(command, "--recipe", QUICK, status=2).err
 
 
-def test_spacing_and_masks_are_used_for_all_rows_or_none(cli, rows, tmp_path):
+def test_spacing_and_masks_are_used_for_all_rows_or_none_without_a_finder(cli, rows, tmp_path):
     region = np.zeros_like(speckle(0))
     region[30:180, 30:200] = 255
     cv2.imwrite(str(tmp_path / "region.png"), region)
     full = [row | {"pixel_mm": "0.3", "mask": "region.png"} for row in rows]
-    cli("train", write_table(tmp_path / "full.csv", full), "--recipe", QUICK)
+    cli("train", write_table(tmp_path / "full.csv", full), "--recipe", NO_FINDER)
     assert {"resampled": True, "masked": True}.items() <= cli("info", "--json").json.items()
     asked = write_table(tmp_path / "new.csv", [full[0], full[0] | {"pixel_mm": ""}, full[0] | {"mask": ""}])
     fine, unspaced, unmasked = cli("predict", asked, status=3).rows
@@ -143,10 +143,10 @@ def test_spacing_and_masks_are_used_for_all_rows_or_none(cli, rows, tmp_path):
     assert "pixel_mm column" in unspaced["reason"]
     assert "mask column" in unmasked["reason"]
 
-    done = cli("train", write_table(tmp_path / "part.csv", [*rows[:18], *full[18:]]), "--recipe", QUICK)
+    done = cli("train", write_table(tmp_path / "part.csv", [*rows[:18], *full[18:]]), "--recipe", NO_FINDER)
     assert done.err.count("row 2,") == 2
     assert {"resampled": False, "masked": False}.items() <= cli("info", "--json").json.items()
-    cli("train", write_table(tmp_path / "bare.csv", rows), "--recipe", QUICK, "-o", "bare.model")
+    cli("train", write_table(tmp_path / "bare.csv", rows), "--recipe", NO_FINDER, "-o", "bare.model")
     assert (tmp_path / "bare.model").read_bytes() == (tmp_path / "placenta.model").read_bytes()
 
 
@@ -154,8 +154,8 @@ def test_a_few_rows_without_a_spacing_or_mask_change_nothing_for_the_rest(cli, r
     cv2.imwrite(str(tmp_path / "all.png"), np.uint8(speckle(0) > 0) * 255)
     full = [row | {"pixel_mm": "0.3", "mask": "all.png"} for row in rows]
     few = [full[0] | {"pixel_mm": ""}, full[1] | {"mask": ""}, *full[2:]]
-    done = cli("train", write_table(tmp_path / "few.csv", few), "--recipe", QUICK, status=3)
+    done = cli("train", write_table(tmp_path / "few.csv", few), "--recipe", NO_FINDER, status=3)
     assert "row 2: " in done.err
     assert "row 3: " in done.err
-    cli("train", write_table(tmp_path / "rest.csv", full[2:]), "--recipe", QUICK, "-o", "rest.model")
+    cli("train", write_table(tmp_path / "rest.csv", full[2:]), "--recipe", NO_FINDER, "-o", "rest.model")
     assert (tmp_path / "rest.model").read_bytes() == (tmp_path / "placenta.model").read_bytes()

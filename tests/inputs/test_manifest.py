@@ -238,3 +238,17 @@ def test_a_plain_table_imports_nothing_heavy(tmp_path):
         "print({'numpy', 'cv2', 'pydicom', 'chardet', 'python_calamine', 'tqdm'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("cells", "marked"),
+    [
+        (["yes", "No", "", "N", "FALSE"], [1, 3, 4]),
+        (["1", "0", "NA"], [1]),
+        (["0", "1", "2"], []),  # these are grades
+        (["anterior", "posterior"], []),
+    ],
+)
+def test_the_placenta_column_marks_only_what_says_no(tmp_path, cells, marked):
+    (tmp_path / "m.csv").write_text("path,Placenta\n" + "".join(f"a.png,{cell}\n" for cell in cells))
+    assert [row.index for row in read_manifest(str(tmp_path / "m.csv")).rows if row.no_placenta] == marked
