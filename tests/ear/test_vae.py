@@ -25,13 +25,12 @@ def test_edges_are_found_inside_the_field_only(look):
 
 
 @needs_deep
-def test_without_abnormal_images_it_thresholds(normal_only):
+def test_without_abnormal_images_it_thresholds():
+    learner = VaeAnomaly()  # with fewer epochs the KL divergence is noise, which differs between processors
+    learnt = learner.fit(drums(90, 0))
     called = [
         np.mean(
-            [
-                LEARNER.probabilities(normal_only, encoded(drum(100 + i, spot=spot)))[0] > 0.5
-                for i in range(10)
-            ]
+            [learner.probabilities(learnt, encoded(drum(100 + i, spot=spot)))[0] > 0.5 for i in range(30)]
         )
         for spot in (False, True)
     ]

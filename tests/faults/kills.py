@@ -13,8 +13,8 @@ EARLIER = b"path,grade,note\nelsewhere.png,2,typed by hand\n"
 
 def commands(manifest, images, recipe=QUICK):
     return {
-        "extract": ["extract", manifest, "--recipe", recipe, "--jobs", 2],
-        "train": ["train", manifest, "--recipe", recipe, "--jobs", 2],
+        "extract": ["extract", manifest, "--recipe", recipe, "--jobs", 2, "--force"],
+        "train": ["train", manifest, "--recipe", recipe, "--jobs", 2, "--force"],
         "scan": ["scan", images],
     }
 

@@ -41,7 +41,11 @@ def test_a_full_disk_keeps_the_earlier_output(cli, manifest, rows, disk):
     earlier = "path,grade\nelsewhere.png,1\n"
     (disk.path / "out.csv").write_text(earlier)
     disk.fill()
-    for command in (TRAIN, ["extract", "--recipe", QUICK], ["scan", Path(rows[0]["path"]).parent]):
+    for command in (
+        [*TRAIN, "--force"],
+        ["extract", "--recipe", QUICK, "--force"],
+        ["scan", Path(rows[0]["path"]).parent],
+    ):
         assert "No space left" in cli(*command, "-o", disk.path / "out.csv", status=1).err
         assert (disk.path / "out.csv").read_text() == earlier
         assert sorted(path.name for path in disk.path.iterdir()) == ["ballast", "out.csv"]
@@ -72,7 +76,7 @@ def test_a_run_with_no_usable_row_keeps_the_earlier_table(cli, grain_model, tmp_
     write_table(tmp_path / "data_manifest.csv", [{"path": "on-an-unplugged-drive.png"}])
     (tmp_path / "out.csv").write_text("earlier")
     for command in (["extract"], ["predict", "--model", grain_model, "--by", "path"]):
-        assert "no row could be used" in cli(*command, "-o", "out.csv", status=1).err
+        assert "no row could be used" in cli(*command, "-o", "out.csv", "--force", status=1).err
         assert (tmp_path / "out.csv").read_text() == "earlier"
 
 

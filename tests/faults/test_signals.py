@@ -70,7 +70,7 @@ def assert_stops(process, number):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_a_hung_run_and_keeps_the_earlier_table(hanging, tmp_path, number):
     (tmp_path / "out.csv").write_text("earlier")
-    with started(tmp_path, "check", "-o", "out.csv", env=hanging) as process:
+    with started(tmp_path, "check", "-o", "out.csv", "--force", env=hanging) as process:
         wait_for((tmp_path / "hang.png.reached").exists)
         assert_stops(process, number)
     assert (tmp_path / "out.csv").read_text() == "earlier"
