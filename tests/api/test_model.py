@@ -8,7 +8,7 @@ import pytest
 
 import grade_cli
 from grade_cli import GradeError, Grader, Image, LocalDescriptors, load_model
-from tests.studies import NO_FINDER, QUICK, speckle, write_table
+from tests.studies import NO_FINDER, speckle, write_table
 
 
 @pytest.fixture(scope="module")
