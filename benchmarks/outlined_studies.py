@@ -1,7 +1,7 @@
 """What twenty outlines are worth to a study: `python -m benchmarks.outlined_studies ../shared/data`
 
-Livers with drawn calcifications show how much of the gain from outlining everything a finder recovers. Phantoms
-among fetal heads show whether it keeps other views out. Neither says anything of accuracy on placentas.
+Livers with drawn calcifications show how much of the gain from outlining everything a finder recovers.
+Phantoms among fetal heads show whether it keeps other views out. Neither is an accuracy on placentas.
 """
 
 import argparse

@@ -15,7 +15,6 @@ from grade_cli.evaluation.outlines import hidden_lessons
 from grade_cli.evaluation.plans import Plan, Trial
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.describe import Described
-from grade_cli.pipeline.gathering import look_ahead
 from grade_cli.pipeline.learn import fit, fit_key
 from grade_cli.pipeline.predict import Prediction
 from grade_cli.pipeline.run import Run
@@ -66,8 +65,8 @@ def run_trials(recipe: Recipe, cohort: Cohort, plan: Plan, trials: list[Trial], 
 
     if pending:
         recipe.learner.preload()
-        if lessons:
-            look_ahead(lessons, [image.row for image in cohort.images], run)
+        if lessons:  # what a finder sees goes into the cache on all cores, and once for all folds
+            list(lessons.sight.describe_all([image.row for image in cohort.images], run))
     for index, result in zip(
         pending, run.map(attempt, pending, title="folds", lost=lost, long=True), strict=True
     ):
@@ -88,13 +87,12 @@ def _attempt(recipe: Recipe, cohort: Cohort, trial: Trial, hidden: Flags, run: R
         own = judge(cohort.images[index] for index in trial.test)
         return tabulate(fitted, own, own, cohort)
 
-    with run.threads():
-        outliner = cohort.lessons.learn(~hidden, recipe.seed)
-    training = cohort.only(trial.train, cohort.outlined(outliner, trial.train, run))
+    outliner = cohort.lessons.learn(~hidden, recipe.seed)
+    training = cohort.only(trial.train, [cohort.outlined(outliner, index) for index in trial.train])
     needed = recipe.learner.needed_classes(cohort.classes)
     training.require_patients(MIN_PATIENTS, "each fold, once its placentas are found,", of=needed)
     fitted = fit(recipe, training, np.arange(len(training.images)), run)
-    found = judge(cohort.outlined(outliner, trial.test, run, own_masks=False))
+    found = judge(cohort.outlined(outliner, index, own_mask=False) for index in trial.test)
     tested = (cohort.images[index] for index in trial.test)
     own = [judge([image])[0] if image.row.mask else each for image, each in zip(tested, found, strict=True)]
     return tabulate(fitted, own, found, cohort) | {"marks": cohort.lessons.marks(outliner, hidden)}

@@ -18,6 +18,7 @@ from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.predict import predict
 from grade_cli.pipeline.run import Run
 from grade_cli.pipeline.seen import seen_by
+from grade_cli.pipeline.trained_on import cohort_path
 
 
 def evaluate_model(model: TrainedModel, path: Path, labelled: Labelled, run: Run) -> Outcome:
@@ -46,7 +47,8 @@ def evaluate_model(model: TrainedModel, path: Path, labelled: Labelled, run: Run
     order = [place[image.row.index] for image in cohort.images]
     tables = tabulate(model.fitted, [predictions[at] for at in order], [found[at] for at in order], cohort)
     tested = np.arange(len(cohort.images))
-    design = "a saved model on held-out patients"
+    checked = cohort_path(path).is_file()
+    design = f"a saved model on {'held-out patients' if checked else 'new images, whose patients it may have seen'}"
     once: dict[str, Any] = {name: array[None] for name, array in tables.items()}
     return Outcome(model.recipe, cohort, design, tested, np.zeros_like(tested)[None], **once, marks=marks)
 

@@ -11,6 +11,7 @@ from grade_cli.evaluation.metrics import measures
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.plans import Plan
 from grade_cli.pipeline.cohort import Cohort
+from grade_cli.pipeline.finding import NOT_FOUND
 from grade_cli.pipeline.patients import group
 
 
@@ -52,7 +53,7 @@ def summarise_outlines(outcome: Outcome) -> dict[str, Any]:
         "dice": mean(dice, outlined),
         "found": mean(found, outlined),
         "passed_over": mean(1 - found, empty),
-        "n_not_found": len(outcome.not_found),
+        "n_not_found": sum(image.reason == NOT_FOUND for image in outcome.skipped),
         "n_images": int(graded.sum()),
         "metrics": figures_of(outcome.bootstrap.only(graded).figures(measures, repeats))
         if graded.any()

@@ -22,8 +22,6 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 FORK = sys.platform == "linux"  # a fork is instant, and inherits the imports and the model
-# A forked child waits for ever for the threads of these. BLAS, OpenCV and scikit-learn can do without theirs.
-_UNFORKABLE = ("torch", "onnxruntime")
 _PIPE_BYTES = 8000  # sending more to a busy worker could block us, and then no hang would be noticed
 _TICK = 1  # seconds between looks at the clock
 
@@ -130,8 +128,11 @@ class Pool(Generic[Item, Answer]):
 
 
 def _fork_is_safe() -> bool:
-    """Not once such a library may have started threads, which are those that Python does not know of."""
-    if not any(map(sys.modules.get, _UNFORKABLE)):
+    """Not once torch may have started threads, for which a forked child would wait for ever.
+
+    They are those that Python does not know of. BLAS, OpenCV and scikit-learn can do without theirs.
+    """
+    if not sys.modules.get("torch"):
         return True
     return len(list(Path("/proc/self/task").iterdir())) <= threading.active_count()
 

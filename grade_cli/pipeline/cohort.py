@@ -19,7 +19,6 @@ from grade_cli.pipeline.finding import Outliner, describe_outlined
 from grade_cli.pipeline.lessons import Lessons, teaches
 from grade_cli.pipeline.patients import UNDECLARED, Identity, IdRules
 from grade_cli.pipeline.row_image import Facts
-from grade_cli.pipeline.run import Run
 from grade_cli.recipes.recipe import Recipe
 
 
@@ -101,18 +100,12 @@ class Cohort:
     def facts(self) -> list[Facts]:
         return [image.facts for image in self.images if image.facts]
 
-    def outlined(
-        self, outliner: Outliner, chosen: Indices, run: Run, *, own_masks: bool = True
-    ) -> list[Described]:
-        """The `chosen` images within their outlines. One in which no placenta is found is ungradable."""
-
-        def outline(image: Described) -> Described:
-            if image.row.mask and own_masks:
-                return image
-            return describe_outlined(self.describer, outliner, image.row, own_mask=own_masks)[1]
-
-        with run.threads() as map_threads:
-            return list(map_threads(outline, [self.images[index] for index in chosen]))
+    def outlined(self, outliner: Outliner, index: int, *, own_mask: bool = True) -> Described:
+        """An image within its outline. It is ungradable if no placenta is found."""
+        image = self.images[index]
+        if image.row.mask and own_mask:
+            return image
+        return describe_outlined(self.describer, outliner, image.row, own_mask=own_mask)[1]
 
     def only(self, chosen: Indices, images: Sequence[Described]) -> "Cohort":
         """Of the `chosen` images, as they now are. Those that are no longer `ok` are skipped."""

@@ -45,11 +45,6 @@ def lessons_of(labelled: Labelled, recipe: Recipe, run: Run) -> Lessons | None:
     return None
 
 
-def look_ahead(lessons: Lessons, rows: Sequence[Row], run: Run) -> None:
-    """Fills the cache with what a finder sees of these rows, on all cores and once for all folds."""
-    list(lessons.sight.describe_all(rows, run))
-
-
 def are_few(lacking: int, total: int) -> bool:
     """Whether rows that lack a spacing or a mask are an exception, rather than all others going without."""
     return lacking <= total / 4

@@ -1,5 +1,6 @@
 """From a manifest to a model, and the table of who it was trained on."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from grade_cli.inputs.manifest import name_rows
 from grade_cli.messages import log, plural
 from grade_cli.pipeline.cohort import Cohort, Labelled
+from grade_cli.pipeline.describe import Described, lost_row
+from grade_cli.pipeline.finding import Outliner
 from grade_cli.pipeline.fitted import Fitted
-from grade_cli.pipeline.gathering import gather, look_ahead, report_skipped
+from grade_cli.pipeline.gathering import gather, report_skipped
 from grade_cli.pipeline.learn import fit, fit_key
 from grade_cli.pipeline.model import TrainedModel, save_model
 from grade_cli.pipeline.run import Run
@@ -24,15 +27,11 @@ def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[TrainedModel, C
     if labelled.excluded:
         log.warning(f"Leaving out {plural(len(labelled.excluded), 'row')} marked in the exclude column.")
     cohort = gather(labelled.for_training(), recipe, run)
-    outliner = None
-    if lessons := cohort.lessons:
-        look_ahead(lessons, [image.row for image in cohort.images if not image.row.mask], run)
-        with run.threads():
-            outliner = lessons.learn(lessons.trainable, recipe.seed)
-        everything = np.arange(len(cohort.images))
-        outlined = cohort.outlined(outliner, everything, run)
-        report_skipped([image for image in outlined if image.status != "ok"])
-        cohort = cohort.only(everything, outlined)
+    finder = None
+    if cohort.lessons:
+        with run.threads():  # for its limit on the threads of BLAS
+            outliner = cohort.lessons.learn(cohort.lessons.trainable, recipe.seed)
+        cohort, finder = _outlined(cohort, outliner, run), outliner.finder
     unknown = np.array([not identity.known for identity in cohort.identities], bool)
     if unknown.any():
         log.warning(
@@ -54,9 +53,19 @@ def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[TrainedModel, C
         images=tuple(np.bincount(cohort.labels, minlength=len(cohort.classes)).tolist()),
         patients=len(np.unique(cohort.patients)),
         trained_on=TrainedOn.of(cohort),
-        finder=outliner.finder if outliner else None,
+        finder=finder,
     )
     return model, cohort
+
+
+def _outlined(cohort: Cohort, outliner: Outliner, run: Run) -> Cohort:
+    def lost(index: int, cause: str) -> Described:
+        return lost_row(cohort.images[index].row, cause)
+
+    everything = range(len(cohort.images))
+    images = list(run.map(partial(cohort.outlined, outliner), everything, title="outlining", lost=lost))
+    report_skipped([image for image in images if image.status != "ok"])
+    return cohort.only(np.array(everything), images)
 
 
 def save_trained(model: TrainedModel, cohort: Cohort, path: Path) -> None:

@@ -65,7 +65,8 @@ class TrainedOn:
 
 
 def cohort_path(model_path: Path) -> Path:
-    return model_path.with_name(f"{model_path.name}.cohort.csv")
+    real = model_path.resolve() if model_path.is_symlink() else model_path
+    return real.with_name(f"{real.name}.cohort.csv")
 
 
 def write_cohort_table(file: BinaryIO, cohort: Cohort) -> None:

@@ -95,7 +95,11 @@ def test_a_saved_model_refuses_what_it_was_trained_on(cli, rows, grain_model, tm
         table = write_table(tmp_path / "b.csv", [seen, *fresh[1:]])
         assert "patients of row 2," in cli("eval", table, "--model", grain_model, status=2).err
     alone = shutil.copy(grain_model, tmp_path)
-    assert "not patients" in cli("eval", "a.csv", "--model", alone).err
+    unchecked = cli("eval", "a.csv", "--model", alone)
+    assert "not patients" in unchecked.err
+    assert "whose patients it may have seen" in unchecked.out
+    (tmp_path / "latest.model").symlink_to(grain_model)
+    cli("eval", "b.csv", "--model", "latest.model", status=2)
 
 
 def test_a_model_trusts_only_the_table_that_was_written_with_it(cli, rows, grain_model, tmp_path):
