@@ -48,7 +48,8 @@ def evaluate_model(model: TrainedModel, path: Path, labelled: Labelled, run: Run
     tables = tabulate(model.fitted, [predictions[at] for at in order], [found[at] for at in order], cohort)
     tested = np.arange(len(cohort.images))
     checked = cohort_path(path).is_file()
-    design = f"a saved model on {'held-out patients' if checked else 'new images, whose patients it may have seen'}"
+    whom = "held-out patients" if checked else "new images, whose patients it may have seen"
+    design = f"a saved model on {whom}"
     once: dict[str, Any] = {name: array[None] for name, array in tables.items()}
     return Outcome(model.recipe, cohort, design, tested, np.zeros_like(tested)[None], **once, marks=marks)
 
