@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from grade_cli.errors import GradeError, UsageError
+from grade_cli.errors import GradeError, Ungradable, UsageError
 from grade_cli.inputs.manifest import Row, name_rows, splits
 from grade_cli.messages import log
 from grade_cli.pipeline.cohort import Cohort, Labelled
@@ -19,7 +20,7 @@ from grade_cli.recipes.recipe import Recipe
 
 def gather(labelled: Labelled, recipe: Recipe, run: Run) -> Cohort:
     lessons = lessons_of(labelled, recipe, run)
-    described = describe_alike(labelled.rows, recipe, run, finds=lessons is not None)
+    described = describe_alike(labelled.rows, recipe, run, lessons)
     return assemble(labelled.for_recipe(recipe), *described, lessons=lessons)
 
 
@@ -51,14 +52,15 @@ def are_few(lacking: int, total: int) -> bool:
 
 
 def describe_alike(
-    rows: Sequence[Row], recipe: Recipe, run: Run, *, finds: bool = False
+    rows: Sequence[Row], recipe: Recipe, run: Run, lessons: Lessons | None = None
 ) -> tuple[Describer, list[Described]]:
     """Describes rows to learn from. Masks and resampling apply to all or to none, or they would be a cue.
 
     Only the usable training rows decide that. A row that lacks what they use is an error, as it would be for
-    the saved model, unless a finder `finds` its outline.
+    the saved model, unless it is a mask that can be found from the `lessons`.
     """
 
+    finds = lessons is not None
     can_weigh = (
         all(each.descriptor.is_local for each in recipe.channels) and not recipe.modality.widens_outlines
     )
@@ -73,6 +75,11 @@ def describe_alike(
     described = list(describer.describe_all(rows, run))
     decides = {row.index for row in deciding}
     usable = [image for image in described if image.status == "ok" and image.row.index in decides]
+    empty: set[int] = set()
+    if lessons and hoped.resample and len({image.spaced for image in usable}) > 1:
+        # Other views may outnumber the placentas, and must not decide their scale.
+        empty = _without_placenta([image.row for image in usable], lessons, recipe.seed, run)
+        usable = [image for image in usable if image.row.index not in empty]
     if not usable:
         return describer, described
     unmasked = [image.row for image in usable if not image.row.mask]
@@ -96,8 +103,22 @@ def describe_alike(
 
     again = [index for index, image in enumerate(described) if is_unlike(image)]
     for index, image in zip(again, alike.describe_all([rows[index] for index in again], run), strict=True):
-        described[index] = image
+        is_beside_the_point = image.status == "error" and image.row.index in empty
+        described[index] = image.failed(Ungradable(NOT_FOUND)) if is_beside_the_point else image
     return alike, described
+
+
+def _without_placenta(rows: Sequence[Row], lessons: Lessons, seed: int, run: Run) -> set[int]:
+    """The indices of the rows without a mask in which none is found."""
+    outliner = lessons.learn(lessons.trainable, seed)
+
+    def is_empty(row: Row) -> bool:
+        _, found = outliner.look(outliner.sight.open(row))
+        return found is not None and not found.outline.any()
+
+    unmasked = [row for row in rows if not row.mask]
+    answers = run.map(is_empty, unmasked, title="outlining", lost=lambda *_: False)
+    return {row.index for row in compress(unmasked, answers)}
 
 
 def _deciding(rows: Sequence[Row]) -> list[Row]:

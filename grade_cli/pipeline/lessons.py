@@ -87,10 +87,13 @@ class Lessons:
             return Example(self.sight.load(image, 0), cells.astype(np.float32), patient)
 
         def fit() -> Arrays:
+            from threadpoolctl import threadpool_limits
+
             examples = list(
                 map(example, np.flatnonzero(allowed).tolist(), self._patients_among(allowed).tolist())
             )
-            return fit_finder(examples, Images(0, lambda _: {}, seed), seed)
+            with threadpool_limits(1):  # so that sums keep their order
+                return fit_finder(examples, Images(0, lambda _: {}, seed), seed)
 
         return Outliner(self.sight, self.sight.cache.fetch(self.key(allowed, seed), fit))
 

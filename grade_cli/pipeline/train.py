@@ -29,8 +29,7 @@ def train(labelled: Labelled, recipe: Recipe, run: Run) -> tuple[TrainedModel, C
     cohort = gather(labelled.for_training(), recipe, run)
     finder = None
     if cohort.lessons:
-        with run.threads():  # for its limit on the threads of BLAS
-            outliner = cohort.lessons.learn(cohort.lessons.trainable, recipe.seed)
+        outliner = cohort.lessons.learn(cohort.lessons.trainable, recipe.seed)
         cohort, finder = _outlined(cohort, outliner, run), outliner.finder
     unknown = np.array([not identity.known for identity in cohort.identities], bool)
     if unknown.any():

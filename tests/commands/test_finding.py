@@ -186,3 +186,13 @@ def test_too_few_masks_say_how_many_are_needed(rows, tmp_path):
     write_table(tmp_path / "data_manifest.csv", [row | {"mask": "all.png"} for row in rows[:3]] + rows[3:])
     for command, status in ((["outline"], 2), (["check"], 0), (["train", "--recipe", QUICK], 0)):
         assert "Outline 2 more images" in run_program(tmp_path, *command, status=status, env=OFFLINE).err
+
+
+@pytest.mark.parametrize("organs_are_spaced", [True, False])
+def test_other_views_do_not_decide_whether_placentas_are_resampled(cli, study, tmp_path, organs_are_spaced):
+    spacing = [{"pixel_mm": 0.25}, {}][:: 1 if organs_are_spaced else -1]
+    others = [row | spacing[1] | {"patient": n} for n in range(16) for row in study[28:]]
+    table = [row | spacing[0] for row in study[:9]] + study[24:28] + others
+    write_table(tmp_path / "data_manifest.csv", table)
+    assert "trained on 9 images" in cli("train", "--recipe", RECIPE).err
+    assert cli("info", "--json").json["resampled"] == organs_are_spaced
