@@ -22,7 +22,6 @@ from grade_cli.inputs.tables.grades import Grades, grade_number
 from grade_cli.messages import log
 from grade_cli.pipeline.choice import Choice
 from grade_cli.pipeline.cohort import Labelled
-from grade_cli.pipeline.lessons import teaches
 from grade_cli.pipeline.patients import IdRules
 from grade_cli.pipeline.predict import predict
 from grade_cli.pipeline.train import train
@@ -78,15 +77,14 @@ class Grader(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows, labels = rows_of(X), column_or_1d(y, dtype=object, warn=True).tolist()
         check_consistent_length(rows, labels, groups)
         patients = [None] * len(rows) if groups is None else column_or_1d(groups).tolist()
-        rows = list(map(_training_row, rows, patients))
-        teaching = list(filter(teaches, rows))
-        rows = [row for row, label in zip(rows, labels, strict=True) if cell_of(label)]
+        included = list(map(_training_row, rows, patients))
+        rows = [row for row, label in zip(included, labels, strict=True) if cell_of(label)]
         if not rows:
             raise UsageError("no image has a label. Give one for each in y.")
         given = [label for label in labels if cell_of(label)]
         # `groups` are the caller's word on who is who. Without them, joining is safe for the inner folds.
         rules = IdRules(group_by="patient", patient_ids="shared")
-        labelled = Labelled("y", rows, _grades(given), len(labels) - len(given), [], rules, teaching)
+        labelled = Labelled("y", rows, _grades(given), len(labels) - len(given), [], rules, included)
         recipe = recipe_of(self, self.recipe)
         with long_run_for(rows, self.cache, self.jobs) as run:
             trained, cohort = train(labelled, recipe, run)

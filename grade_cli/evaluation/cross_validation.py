@@ -29,11 +29,24 @@ def cross_validate(recipe: Recipe, cohort: Cohort, plan: Plan, run: Run) -> Outc
     tables: dict[str, Any] = {
         name: plan.collect([each[name] for each in results]) for name in results[0] if name != "marks"
     }
+    _fill_misses(tables, "probabilities", "plausible", "familiar")
+    _fill_misses(tables, "by_finder")
     outcome = Outcome(recipe, cohort, plan.design, plan.tested, plan.folds[:, plan.tested], **tables)
     if cohort.lessons is None:
         return outcome
     with warnings.catch_warnings(action="ignore"):  # of the lessons that no trial hid
         return replace(outcome, marks=np.nanmean([each["marks"] for each in results], axis=0))
+
+
+def _fill_misses(tables: Arrays, chances: str, *others: str) -> None:
+    """An image that at least half of the repeats found takes, in the rest, the first of their answers.
+
+    If each miss dropped its image, more repeats would leave fewer and easier images.
+    """
+    found = np.isfinite(tables[chances]).all(axis=2)
+    repeat, image = np.nonzero(~found & (found.mean(axis=0) >= 0.5))
+    for name in (chances, *others):
+        tables[name][repeat, image] = tables[name][found.argmax(axis=0)[image], image]
 
 
 def run_trials(recipe: Recipe, cohort: Cohort, plan: Plan, trials: list[Trial], run: Run) -> list[Arrays]:
@@ -90,7 +103,9 @@ def _attempt(recipe: Recipe, cohort: Cohort, trial: Trial, hidden: Flags, run: R
     outliner = cohort.lessons.learn(~hidden, recipe.seed)
     training = cohort.only(trial.train, [cohort.outlined(outliner, index) for index in trial.train])
     needed = recipe.learner.needed_classes(cohort.classes)
-    training.require_patients(MIN_PATIENTS, "each fold, once its placentas are found,", of=needed)
+    training.require_patients(
+        MIN_PATIENTS, "each fold, among the placentas that its masks can find,", of=needed
+    )
     fitted = fit(recipe, training, np.arange(len(training.images)), run)
     found = judge(cohort.outlined(outliner, index, own_mask=False) for index in trial.test)
     tested = (cohort.images[index] for index in trial.test)

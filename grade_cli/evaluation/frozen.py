@@ -13,7 +13,7 @@ from grade_cli.messages import log
 from grade_cli.pipeline.cohort import Labelled
 from grade_cli.pipeline.finding import Outliner
 from grade_cli.pipeline.gathering import assemble
-from grade_cli.pipeline.lessons import Lessons
+from grade_cli.pipeline.lessons import Lessons, teaches
 from grade_cli.pipeline.model import TrainedModel
 from grade_cli.pipeline.predict import predict
 from grade_cli.pipeline.run import Run
@@ -38,7 +38,7 @@ def evaluate_model(model: TrainedModel, path: Path, labelled: Labelled, run: Run
     found, marks = predictions, None
     if outliner := _outliner(model, labelled, run):
         found = list(predict(model, labelled.rows, run, abstain=False, own_masks=False))
-        lessons = Lessons.read(labelled.teaching, outliner.sight, labelled.id_rules, run)
+        lessons = Lessons.read(labelled.included, outliner.sight, labelled.id_rules, run)
         marks = lessons.marks(
             outliner, ~seen_by(model, path, lessons.images, lessons.identities, labelled.id_rules)
         )
@@ -57,7 +57,7 @@ def evaluate_model(model: TrainedModel, path: Path, labelled: Labelled, run: Run
 def _outliner(model: TrainedModel, labelled: Labelled, run: Run) -> Outliner | None:
     """If there is a finder to test. A study in which every row has a mask goes on without the weights."""
     try:
-        return model.outliner(run.cache) if labelled.teaching else None
+        return model.outliner(run.cache) if any(map(teaches, labelled.included)) else None
     except UsageError as error:
         log.warning(f"The finder is not tested: {error}")
         return None

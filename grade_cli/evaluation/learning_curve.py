@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from grade_cli.arrays import Indices
+from grade_cli.errors import UsageError
 from grade_cli.evaluation.cross_validation import run_trials
 from grade_cli.evaluation.intervals import figures_of
 from grade_cli.evaluation.metrics import rivalry
 from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.plans import Plan, Trial
+from grade_cli.messages import log
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.run import Run
 from grade_cli.pipeline.train import MIN_PATIENTS
@@ -25,7 +27,11 @@ def learning_curve(outcome: Outcome, plan: Plan, run: Run) -> list[dict[str, Any
     points: dict[float, dict[str, Any]] = {}  # by size, since the small shares of a small study coincide
     for share in SHARES:
         trials = [thinned(cohort, *each, share) for each in zip(plan.trials, queues, strict=True)]
-        results = run_trials(outcome.recipe, cohort, plan, trials, run)
+        try:
+            results = run_trials(outcome.recipe, cohort, plan, trials, run)
+        except UsageError as error:  # the finder has left a grade too thin
+            log.warning(f"The learning curve has no point at {share:.0%} of the patients: {error}")
+            continue
         guesses = plan.collect([result["probabilities"].argmax(axis=1) for result in results])
         guesses = guesses[:, np.isin(plan.tested, outcome.tested)]
         pairs = zip(guesses, outcome.predicted, strict=True)

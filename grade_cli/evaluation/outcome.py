@@ -38,7 +38,7 @@ class Outcome:
 
     @property
     def graded(self) -> Flags:
-        """For each tested image, whether a placenta was found in every repeat."""
+        """For each tested image, whether every repeat has an answer."""
         return np.asarray(np.isfinite(self.probabilities).all(axis=(0, 2)))
 
     @property

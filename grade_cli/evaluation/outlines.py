@@ -12,23 +12,29 @@ from grade_cli.evaluation.outcome import Outcome
 from grade_cli.evaluation.plans import Plan
 from grade_cli.pipeline.cohort import Cohort
 from grade_cli.pipeline.finding import NOT_FOUND
-from grade_cli.pipeline.patients import group
+from grade_cli.pipeline.patients import group, identify
 
 
 def hidden_lessons(cohort: Cohort, plan: Plan) -> list[Flags]:
     """For each trial, the lessons of its test patients and its held-out site, whether graded or not."""
     if (lessons := cohort.lessons) is None:
         return [np.zeros(0, bool)] * len(plan.trials)
-    everything, count = cohort.images + lessons.images, len(cohort.images)
-    patients = group(everything, cohort.identities + lessons.identities)
+    everything = cohort.images + lessons.images
+    patients = group(everything, identify(everything, lessons.rules, a_cohort=False))
+    taught = patients[len(cohort.images) :]
     levels = read_levels(everything, plan.held_out, ranges=False) if plan.held_out else None
     test_only = np.zeros(0, np.intp) if plan.test_only is None else np.flatnonzero(plan.test_only)
+    # Patients without a graded image are in no fold. They take turns, so that their outlines are tested.
+    others = np.setdiff1d(taught, patients[: len(cohort.images)])
+    folds = plan.folds.max() + 1
     hidden = []
-    for trial in plan.trials:
+    for number, trial in enumerate(plan.trials):
         barred = np.isin(np.arange(len(everything)), [*trial.test, *test_only])
         if levels:
             barred |= levels.blank | np.isin(levels.of_image, levels.of_image[trial.test])
-        hidden.append(np.isin(patients[count:], patients[barred]) | ~lessons.trainable)
+        elif folds > 1:
+            barred |= np.isin(patients, others[number % folds :: folds])
+        hidden.append(np.isin(taught, patients[barred]) | ~lessons.trainable)
     return hidden
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from grade_cli.errors import RowError, UsageError
-from grade_cli.inputs.files import read_header
-from grade_cli.inputs.manifest import Row, name_rows
+from grade_cli.errors import UsageError
+from grade_cli.inputs.manifest import name_rows
 from grade_cli.inputs.tables.cells import is_rounded_id
 from grade_cli.pipeline.cohort import Labelled, refuse_thin, thin_grades
-from grade_cli.pipeline.describe import Described, lost_row
+from grade_cli.pipeline.describe import Described, header_only, lost_row
 from grade_cli.pipeline.patients import Identity, group, identify, names_someone
 from grade_cli.pipeline.run import Run
 
@@ -29,7 +28,7 @@ def check_patients(
     described = list(map(Described, labelled.rows))
     rounded = any(is_rounded_id(row.get(name)) for row in labelled.rows for name in ("patient", "study"))
     if rounded or not all(map(names_someone, typed)) or _thin(labelled, described, least, a_cohort):
-        described = list(run.map(_with_header, labelled.rows, title="reading headers", lost=lost_row))
+        described = list(run.map(header_only, labelled.rows, title="reading headers", lost=lost_row))
         images = [image for image in described if image.status == "ok"]
         if not independent:
             require_identities(images, identify(images, labelled.id_rules, a_cohort=a_cohort))
@@ -40,10 +39,3 @@ def check_patients(
 def _thin(labelled: Labelled, images: Sequence[Described], least: int, a_cohort: bool) -> dict[str, int]:
     patients = group(images, identify(images, labelled.id_rules, a_cohort=a_cohort))
     return thin_grades(labelled.grades.classes, labelled.labels, patients, least)
-
-
-def _with_header(row: Row) -> Described:
-    try:
-        return Described(row, header=read_header(row.path))
-    except RowError as failure:
-        return Described(row).failed(failure)

@@ -59,15 +59,25 @@ class Explainer:
         target, truth = self.target or grade.predicted, _class_named(model, row.get(grade_column([row])))
         examples = self.atlas.nearest(image, descriptions) if self.atlas else []
         try:
-            explanation = explain(model, descriptions, opened.view, model.classes.index(target), truth)
-            similar = [
-                (each, _fit_to_show(self.describer.open(each.image.row, each.image.outline)))
-                for each in examples
-            ]
+            view = self._graded_part(opened.view, image)
+            explanation = explain(model, descriptions, view, model.classes.index(target), truth)
+            similar = [(each, self._shown(each.image)) for each in examples]
             outlined = _outlined(opened, image) if image.region else None
-            return prediction, Account(grade, target, explanation, _fit_to_show(opened), similar, outlined)
+            return prediction, Account(
+                grade, target, explanation, self._shown(image, opened), similar, outlined
+            )
         except (RowError, Ungradable) as failure:
             return Prediction(image.failed(failure)), None
+
+    def _shown(self, image: Described, opened: RowImage | None = None) -> View:
+        return self._graded_part(_fit_to_show(opened or self.describer.open(image.row, image.outline)), image)
+
+    def _graded_part(self, view: View, image: Described) -> View:
+        """A view that was not cut down to its outline is narrowed to it."""
+        if not (image.outline and self.describer.preparation.weighs):
+            return view
+        height, width = view.field.shape
+        return replace(view, field=view.field & image.outline.on_scan((0, 0, width, height), (height, width)))
 
 
 def target_named(model: TrainedModel, typed: str | None) -> str:

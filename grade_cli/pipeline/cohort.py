@@ -16,7 +16,7 @@ from grade_cli.learning.folds import groups_per_class
 from grade_cli.messages import log, plural, some_of
 from grade_cli.pipeline.describe import Described, Describer
 from grade_cli.pipeline.finding import Outliner, describe_outlined
-from grade_cli.pipeline.lessons import Lessons, teaches
+from grade_cli.pipeline.lessons import Lessons
 from grade_cli.pipeline.patients import UNDECLARED, Identity, IdRules
 from grade_cli.pipeline.row_image import Facts
 from grade_cli.recipes.recipe import Recipe
@@ -32,7 +32,7 @@ class Labelled:
     unlabelled: int
     excluded: list[Row]
     id_rules: IdRules
-    teaching: list[Row]  # graded or not: those that a finder can learn from
+    included: list[Row]  # all but the excluded, since a finder learns from ungraded rows too
 
     @classmethod
     def of(cls, manifest: Manifest, column: str | None = None, id_rules: IdRules = UNDECLARED) -> "Labelled":
@@ -51,7 +51,7 @@ class Labelled:
             len(rows) - len(graded),
             excluded,
             id_rules,
-            [*filter(teaches, rows)],
+            rows,
         )
 
     @property
@@ -65,8 +65,7 @@ class Labelled:
             raise UsageError(f"every graded row of {self.name} has split=test. Mark some as train.")
         if not all(kept):
             log.warning(f"Leaving out {plural(kept.count(False), 'row')} with split=test.")
-        sides = zip(self.teaching, splits(self.teaching), strict=True)
-        return replace(self.only(kept), teaching=[row for row, side in sides if side != "test"])
+        return self.only(kept)
 
     def for_recipe(self, recipe: Recipe) -> "Labelled":
         return replace(self, grades=recipe.learner.task(self.grades))

@@ -14,7 +14,7 @@ from grade_cli.arrays import Floats
 from grade_cli.errors import GradeError, RowError, Ungradable
 from grade_cli.features.outline import Outline
 from grade_cli.features.view import Modality
-from grade_cli.inputs.files import decoder_versions
+from grade_cli.inputs.files import decoder_versions, read_header
 from grade_cli.inputs.manifest import Row
 from grade_cli.inputs.pictures.records import Header
 from grade_cli.pipeline.row_image import Facts, RowImage
@@ -190,8 +190,8 @@ class Describer:
             )
         if self.preparation.use_masks and row.mask is None and not self.preparation.finds:
             raise RowError(
-                "the model works on masked regions, and this row has no mask; "
-                "give one in a mask column, or train without that column"
+                "the other images are narrowed to their masks, and this row has none; "
+                "give one in the mask column, or do without that column"
             )
 
     def _require_texture(self, counts: tuple[int, ...]) -> None:
@@ -227,3 +227,10 @@ def _describe_channel(channel: Channel, image: RowImage) -> Arrays:
 
 def lost_row(row: Row, cause: str) -> Described:
     return Described(row, "error", f"reading it {cause}; the file may be damaged, so export it again")
+
+
+def header_only(row: Row) -> Described:
+    try:
+        return Described(row, header=read_header(row.path))
+    except RowError as failure:
+        return Described(row).failed(failure)

@@ -16,7 +16,7 @@ from grade_cli.pipeline.row_image import RowImage
 from grade_cli.recipes.recipe import Channel
 from grade_cli.storage.cache import Arrays, Cache
 
-NOT_FOUND = "no placenta was found; if one is in view, outline it in the mask column"
+NOT_FOUND = "no placenta was found, or too little of one; if one is in view, outline it in the mask column"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def gather(labelled: Labelled, recipe: Recipe, run: Run) -> Cohort:
 
 def lessons_of(labelled: Labelled, recipe: Recipe, run: Run) -> Lessons | None:
     """None if no finder is to be learnt."""
-    count = count_masks(labelled.teaching)
+    count = count_masks(labelled.included)
     if not (count and recipe.modality.learns_outlines):
         return None
     if count >= MIN_MASKS:
@@ -37,7 +37,7 @@ def lessons_of(labelled: Labelled, recipe: Recipe, run: Run) -> Lessons | None:
                 raise UsageError(f"{error} To do without masks instead, pass --set finder=off.") from error
             log.warning(f"No finder is learnt, so new images will need masks too: {error}")
             return None
-        lessons = Lessons.read(labelled.teaching, describer, labelled.id_rules, run)
+        lessons = Lessons.read(labelled.included, describer, labelled.id_rules, run)
         graded = {row.index for row in labelled.rows if not row.no_placenta}  # these are reported as such
         report_skipped([image for image in lessons.skipped if image.row.index not in graded])
         if (count := int((lessons.drawn & lessons.trainable).sum())) >= MIN_MASKS:

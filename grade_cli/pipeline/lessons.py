@@ -1,6 +1,6 @@
 """What a finder learns from: the rows with a mask, and those marked as having no placenta."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,11 +10,11 @@ from grade_cli.errors import UsageError
 from grade_cli.features.descriptors.surroundings import Surroundings
 from grade_cli.features.network import needs_torch
 from grade_cli.features.outline import SIDE, dice
-from grade_cli.inputs.manifest import Row, splits
+from grade_cli.inputs.manifest import Row, name_rows, splits
 from grade_cli.learning.bases import Images
 from grade_cli.learning.finder import Example, find, fit_finder
 from grade_cli.messages import plural
-from grade_cli.pipeline.describe import Described, Describer
+from grade_cli.pipeline.describe import Described, Describer, header_only, lost_row
 from grade_cli.pipeline.finding import Outliner, sight
 from grade_cli.pipeline.patients import Identity, IdRules, group, identify
 from grade_cli.pipeline.run import Run
@@ -33,33 +33,43 @@ class Lessons:
     sight: Describer
     images: list[Described]
     identities: list[Identity]
+    trainable: Flags  # no row of the image's patient is marked `test`
+    rules: IdRules
     skipped: list[Described]
 
     @classmethod
     def read(
         cls,
-        rows: Iterable[Row],
+        rows: Sequence[Row],
         describer: Describer,
         rules: IdRules,
         run: Run,
         most: int | None = MAX_OF_A_KIND,
     ) -> "Lessons":
+        """`rows` are all of a study. At `most` so many of each kind are read."""
         teaching = sorted(filter(teaches, rows), key=lambda row: key_of(row.path.name, row.frame))
-        outlined = [row for row in teaching if not row.no_placenta]
-        empty = [replace(row, no_placenta=False, mask=None) for row in teaching if row.no_placenta]
-        described = list(describer.describe_all(outlined[:most] + empty[:most], run))
+        outlined = [row for row in teaching if not row.no_placenta][:most]
+        empty = [replace(row, no_placenta=False) for row in teaching if row.no_placenta][:most]
+        # An export may give every image a mask, which is blank where there is no placenta.
+        both = describer.describe_all([row for row in empty if row.mask], run)
+        if contradicted := [image.row for image in both if image.outline]:
+            raise UsageError(
+                f"a placenta is outlined in {name_rows(contradicted)}, though the placenta column says no. "
+                "Empty the one cell or the other."
+            )
+        described = list(describer.describe_all(outlined + [replace(row, mask=None) for row in empty], run))
         usable = [image for image in described if image.status == "ok"]
         usable.sort(key=lambda image: (image.content_order, repr(image.outline)))
+        tested = [row for row, side in zip(rows, splits(rows), strict=True) if side == "test"]
+        everyone = usable + list(run.map(header_only, tested, title="reading headers", lost=lost_row))
+        identities = identify(everyone, rules, a_cohort=False)
+        own, of_tests = np.split(group(everyone, identities), [len(usable)])
         skipped = [image for image in described if image.status != "ok"]
-        return cls(describer, usable, identify(usable, rules, a_cohort=False), skipped)
+        return cls(describer, usable, identities[: len(usable)], ~np.isin(own, of_tests), rules, skipped)
 
     @property
     def drawn(self) -> Flags:
         return np.array([image.outline is not None for image in self.images], bool)
-
-    @property
-    def trainable(self) -> Flags:
-        return np.array([side != "test" for side in splits(image.row for image in self.images)], bool)
 
     @property
     def patients(self) -> Indices:
@@ -75,7 +85,7 @@ class Lessons:
         if not (allowed & self.drawn).any():
             raise UsageError(
                 "every mask is on the test side of some fold, so the placenta cannot be learnt there. "
-                "Outline images of more patients and sites, or pass --set finder=off."
+                "Outline images of more patients, and with --hold-out, fill in that column for each."
             )
 
         place = np.where(self.drawn, np.cumsum(allowed & self.drawn), np.cumsum(allowed & ~self.drawn))

@@ -9,8 +9,9 @@ import numpy as np
 from grade_cli.arrays import Flags
 from grade_cli.errors import GradeError, RowError, Ungradable, UsageError
 from grade_cli.features.outline import Outline, dice
-from grade_cli.inputs.manifest import Row
+from grade_cli.inputs.manifest import Row, name_rows
 from grade_cli.learning.folds import assign_folds
+from grade_cli.messages import log
 from grade_cli.pipeline.describe import MARKED_ABSENT, Described, lost_row
 from grade_cli.pipeline.finding import NOT_FOUND, Outliner
 from grade_cli.pipeline.inspect_rows import save_mask
@@ -51,6 +52,13 @@ class Outlining:
         _require_masks(count_masks(rows))
         lessons = Lessons.read(rows, sight_for(recipe, run), rules, run, most=None)
         _require_masks(int((lessons.drawn & lessons.trainable).sum()), lessons.skipped)
+        if unknown := [
+            image.row for image, who in zip(lessons.images, lessons.identities, strict=True) if not who.known
+        ]:
+            log.warning(
+                f"No patient or study is known for {name_rows(unknown)}, so each counts as one. If some are "
+                "views of one patient, fill in the patient column, or Dice will be too high."
+            )
         folds = assign_folds(lessons.drawn.astype(np.intp), lessons.patients, FOLDS, recipe.seed, keep=0)
         sides = {fold: lessons.trainable & (folds != fold) for fold in (-1, *range(folds.max() + 1))}
         sides = {fold: side for fold, side in sides.items() if (side & lessons.drawn).any()}

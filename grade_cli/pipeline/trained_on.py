@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -97,7 +98,9 @@ def _learnt_from(cohort: Cohort) -> list[tuple[Described, str, Identity]]:
     listed = list(zip(cohort.images, grades, cohort.identities, strict=True))
     if cohort.lessons:
         graded = {image.row.index for image in cohort.images}
-        taught = zip(cohort.lessons.images, cohort.lessons.identities, strict=True)
+        taught = compress(
+            zip(cohort.lessons.images, cohort.lessons.identities, strict=True), cohort.lessons.trainable
+        )
         listed += [(image, "", who) for image, who in taught if image.row.index not in graded]
     return listed
 

@@ -12,7 +12,7 @@ from grade_cli.evaluation.outlines import hidden_lessons
 from grade_cli.features.descriptors.surroundings import Surroundings
 from grade_cli.features.outline import dice
 from tests.evaluation.studies import Bench
-from tests.studies import QUICK, run_program, speckle, write_table
+from tests.studies import QUICK, read_table, run_program, speckle, write_table
 
 RECIPE = "custom detector=dense descriptor=echo components=4 pca=8 samples=5000"
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "no weights here"}
@@ -89,6 +89,7 @@ def test_eval_scores_the_outlines_and_grades_only_what_it_finds(cli, study, tmp_
     done = cli("eval", "--recipe", recipe, "--folds", 3, "--json", "--report", "study.html")
     summary, outlines = done.json, done.json["outlines"]
     assert (summary["n_images"], summary["n_skipped"], outlines["n_outlined"]) == (24, 6, 10)
+    assert (outlines["n_without_placenta"], outlines["passed_over"]["value"]) == (4, 1)
     assert 0.7 < outlines["dice"]["low"] < outlines["dice"]["value"] < outlines["dice"]["high"]
     assert min(done.score, outlines["metrics"]["balanced_accuracy"]["value"]) > 0.8
     assert "Finding the placenta" in (tmp_path / "study.html").read_text()
@@ -111,6 +112,36 @@ def test_no_fold_learns_from_a_test_patients_or_a_held_out_sites_masks(study, fo
             for column in ("patient", *(["site"] if "hold_out" in design else [])):
                 tested = {cohort.images[index].row.get(column) for index in trial.test}
                 assert not tested & {row.get(column) for row in taught}
+
+
+def test_ungraded_masks_are_tested_and_follow_their_patient_at_her_own_site(study, folder):
+    graded = [
+        row | {"mask": "", "patient": n % 7, "site": "ab"[n // 7]} for n, row in enumerate(study[10:24])
+    ]
+    outlined = [row | {"grade": "", "patient": n, "site": "a"} for n, row in enumerate(study[:10])]
+    bench = Bench(folder / "bench" / "ungraded")
+    bench.folder.mkdir(parents=True)
+    done = bench.evaluate(graded + outlined, RECIPE, folds=2, patient_ids="per-site")
+    cohort = done.outcome.cohort
+    assert done.summary["outlines"]["n_outlined"] == 10
+    for trial, hidden in zip(done.plan.trials, hidden_lessons(cohort, done.plan), strict=True):
+        taught = {
+            who.patient for who, flag in zip(cohort.lessons.identities, hidden, strict=True) if not flag
+        }
+        assert not taught & {
+            cohort.identities[at].patient for at in trial.test if cohort.identities[at].site == "a"
+        }
+
+
+def test_train_learns_no_mask_of_a_test_patient_nor_one_that_is_contradicted(cli, study, tmp_path):
+    hers = [study[9] | {"grade": "", "patient": "her"}, study[21] | {"patient": "her", "split": "test"}]
+    write_table(tmp_path / "data_manifest.csv", study[:9] + hers)
+    cli("train", "--recipe", RECIPE)
+    assert "her" not in {
+        row["patient"] for row in read_table((tmp_path / "placenta.model.cohort.csv").read_text())
+    }
+    write_table(tmp_path / "data_manifest.csv", [*study[:9], study[9] | {"placenta": "no"}])
+    assert "outlined in row 11, though" in cli("train", "--recipe", RECIPE, status=2).err
 
 
 def test_a_corrected_outline_describes_nothing_again(cli, model, study, folder, tmp_path, monkeypatch):
@@ -153,7 +184,7 @@ def test_a_saved_finder_gives_no_dice_for_what_it_has_seen(cli, model, study, fo
     assert loaded.outline(scene(98, None)[0]).mask is None
     evidence = loaded.explain(picture, abstain=False)
     assert evidence.result.region == "found"
-    assert np.abs(evidence.heat[organ > 0]).mean() > 3 * np.abs(evidence.heat[organ == 0]).mean()
+    assert np.abs(evidence.heat[organ > 0]).mean() > 10 * np.abs(evidence.heat[organ == 0]).mean()
 
 
 def test_a_fully_outlined_study_gets_a_finder_too_unless_it_is_offline(cli, study, folder, tmp_path):
