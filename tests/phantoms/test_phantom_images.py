@@ -10,7 +10,7 @@ from grade_cli.phantoms.overlay import BANNER_HEIGHT
 from grade_cli.phantoms.placenta import simulate
 from grade_cli.phantoms.scanners import SCANNERS
 from grade_cli.phantoms.sector import Sector
-from grade_cli.phantoms.tissue import Tissue, oval
+from grade_cli.phantoms.tissue import Medium, oval
 
 VIEWS = cohort(24, 1)
 SECTOR = Sector(radius_mm=50, half_angle=0.55, depth_mm=120)
@@ -74,7 +74,7 @@ def test_calcium_grows_with_maturity_and_is_bright(view):
 
 def test_a_circle_keeps_its_shape_size_and_place_on_the_screen():
     centre = np.array([20.0, 70.0])
-    disc = Tissue(SECTOR).area(oval(centre, 20, 20, points=200))
+    disc = Medium(SECTOR).area(oval(centre, 20, 20, points=200))
     rows, columns = np.nonzero(SECTOR.scan_convert([disc * np.uint8(255)])[0] > 127)
     assert np.array([np.ptp(columns), np.ptp(rows)]) * SECTOR.pixel_mm == pytest.approx(40, abs=1)
     assert [columns.mean(), rows.mean()] == pytest.approx(SECTOR.to_pixels(centre), abs=1)
@@ -85,7 +85,7 @@ def scan(tissue):
 
 
 def test_bone_casts_a_shadow_behind_it_only():
-    tissue = Tissue(SECTOR)
+    tissue = Medium(SECTOR)
     clear = scan(tissue)
     tissue.interface(np.array([[-10.0, 50], [0, 50], [10, 50]]), 18, 1.5, loss=7)
     ratio = cv2.blur(scan(tissue), (9, 9)) / cv2.blur(clear, (9, 9))
@@ -94,7 +94,7 @@ def test_bone_casts_a_shadow_behind_it_only():
 
 
 def test_speckle_widens_beyond_the_focus():
-    echoes = scan(Tissue(SECTOR))[:, 64:192]
+    echoes = scan(Medium(SECTOR))[:, 64:192]
 
     def grain_mm(row):
         band = echoes[row - 30 : row + 30]
