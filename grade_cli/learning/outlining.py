@@ -22,7 +22,7 @@ _CORE = 0.75  # of the map's peak, which a piece of the outline must reach
 def in_patches(cells: NDArray[Any], description: Arrays) -> Floats:
     """The mean of a (SIDE, SIDE) map in each patch, row by row."""
     grid = description["descriptors"].shape[1::-1]
-    return cv2.resize(cells.astype(np.float32), grid, interpolation=cv2.INTER_AREA).ravel()
+    return np.asarray(cv2.resize(cells.astype(np.float32), grid, interpolation=cv2.INTER_AREA)).ravel()
 
 
 def agreed(chances: Floats, patches: Floats, cover: Floats) -> Floats:
@@ -71,5 +71,5 @@ def unit(rows: Floats) -> Floats:
     return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-9))
 
 
-def _blurred(values: Floats, sigma: float) -> Floats:
+def _blurred(values: NDArray[Any], sigma: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(values, (0, 0), sigma))
