@@ -17,12 +17,15 @@ _KIN_SHARE = 0.6
 _EDGE_RADIUS = 6  # in cells; a patch is eight across
 _EDGE_STEP = 0.05  # in the square root of brightness; smaller steps are speckle
 _CORE = 0.75  # of the map's peak, which a piece of the outline must reach
+_HOLE = 0.1  # of the outline's area; a smaller hole is a lake or a focus, a larger one may be the fetus
 
 
 def in_patches(cells: NDArray[Any], description: Arrays) -> Floats:
     """The mean of a (SIDE, SIDE) map in each patch, row by row."""
     grid = description["descriptors"].shape[1::-1]
-    return np.asarray(cv2.resize(cells.astype(np.float32), grid, interpolation=cv2.INTER_AREA)).ravel()
+    return np.asarray(
+        cv2.resize(cells.astype(np.float32), grid, interpolation=cv2.INTER_AREA).ravel(), np.float32
+    )
 
 
 def agreed(chances: Floats, patches: Floats, cover: Floats) -> Floats:
@@ -52,14 +55,17 @@ def snapped(chances: Floats, cover: Floats, description: Arrays) -> Floats:
 
 
 def outline_of(chances: Floats, cut: float, field: Mask) -> Mask:
-    """Where the map is above `cut` of its peak, without faint islands and without holes."""
+    """Where the map is above `cut` of its peak, without faint islands and without small holes."""
     peak = chances.max()
     count, pieces = cv2.connectedComponents((chances >= cut * peak).view(np.uint8))
     kept = np.zeros(count, np.uint8)
     kept[pieces[chances >= max(_CORE, cut) * peak]] = 1
     outline = kept[pieces]
-    borders, _ = cv2.findContours(outline, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return np.asarray(cv2.drawContours(outline, borders, -1, 1, cv2.FILLED) > 0) & field
+    # The margin joins all that is open to the border into one gap, which is no hole.
+    _, gaps, sizes, _ = cv2.connectedComponentsWithStats(1 - np.pad(outline, 1), connectivity=4)
+    small = sizes[:, cv2.CC_STAT_AREA] < _HOLE * outline.sum()
+    small[gaps[0, 0]] = False
+    return np.asarray((outline | small[gaps[1:-1, 1:-1]]) & field, bool)
 
 
 def dice(first: NDArray[Any], second: NDArray[Any]) -> float:

@@ -114,11 +114,12 @@ def test_one_patient_is_enough(count):
     assert dice(find(fitted([*hers, example(11, None)]), new.description).outline, new.outline) > 0.85
 
 
-def test_an_outline_has_no_holes_and_no_faint_islands():
+def test_an_outline_has_no_small_holes_and_no_faint_islands():
     chances = np.zeros((SIDE, SIDE), np.float32)
     chances[10:50, 10:50] = chances[80:100, 10:30] = 0.9
+    chances[15:45, 15:40] = 0  # it is wrapped round something else
     expected = chances > 0
-    chances[20:30, 20:30], chances[80:100, 80:100] = 0, 0.55
+    chances[85:90, 15:20], chances[80:100, 80:100] = 0, 0.55
     assert np.array_equal(outline_of(chances, 0.5, FIELD), expected)
 
 
