@@ -10,6 +10,7 @@ from grade_cli.storage.cache import Arrays
 _FAMILIAR = 0.85  # of the likeness that four in five outlined organs reach; anything less is doubted
 _ABSENT = 0.7  # the evidence expected of an image without the organ, as a share of that of one with it
 _ABSENT_WEIGHT = 2  # that expectation counts as so many negative examples
+_LEAST_ABSENT = 0.45  # however easy the negatives were, harder ones will come
 _BORDER = 0.55  # how far from the negatives' evidence to the organs' the probability passes one half
 _DOUBT = 1 / 8  # the share of that way which multiplies the odds by e
 
@@ -18,9 +19,9 @@ def fit_presence(strengths: Floats, likenesses: Floats, present: Mask) -> Arrays
     """From examples that were held out. No negatives are needed, and a few noisy ones do little harm."""
     familiar = max(_FAMILIAR * float(np.quantile(likenesses[present], 0.2)), 0.01)
     evidence = _evidence(strengths, likenesses, familiar)
-    high = np.median(evidence[present])
-    low = np.mean([*evidence[~present], *[_ABSENT * high] * _ABSENT_WEIGHT])
-    gap = max(high - low, 0.1)  # negatives may look as much like the organ as the organs do
+    high = float(np.median(evidence[present]))
+    low = float(np.mean([*evidence[~present], *[_ABSENT * high] * _ABSENT_WEIGHT]))
+    gap = max(high - max(low, _LEAST_ABSENT * high), 0.1)  # negatives may look just like the organ
     learnt = {"familiar": familiar, "border": high - (1 - _BORDER) * gap, "doubt": _DOUBT * gap}
     return {name: np.array([value]) for name, value in learnt.items()}
 
