@@ -43,7 +43,7 @@ def summarise_outlines(outcome: Outcome) -> dict[str, Any]:
     if (lessons := outcome.cohort.lessons) is None or outcome.marks is None:
         return {}
     dice, found = outcome.marks.T
-    outlined, empty = (np.isfinite(found) & kind for kind in (lessons.drawn, ~lessons.drawn))
+    outlined, empty = (np.isfinite(found) & kind for kind in (lessons.drawn, lessons.empty))
     patients = Bootstrap(lessons.patients, outcome.recipe.seed, outcome.bootstrap.cache)
 
     def mean(values: Floats, among: Flags) -> dict[str, float | None]:

@@ -28,8 +28,8 @@ _SURE = 0.8  # the probability at which an outline that was found is learnt from
 _UNUSUAL = 1.3  # times the familiar likeness; organs more like the examples than that teach only their errors
 
 # These bound time, memory and the finder's size.
-_MAX_OF_A_KIND = 200
-_MAX_UNOUTLINED = 150
+MAX_OF_A_KIND = 200
+MAX_UNOUTLINED = 150
 _MAX_GUESSES = 20
 _MAX_PATCHES = 24_000
 
@@ -59,12 +59,12 @@ def fit_finder(examples: Sequence[Example], unoutlined: Images, seed: int) -> Ar
     """At least one example must have an outline. Without `unoutlined` images it is several times faster."""
     random = np.random.default_rng(seed)
     shuffled = [examples[index] for index in random.permutation(len(examples))]
-    present = [each for each in shuffled if each.outline.any()][:_MAX_OF_A_KIND]
-    absent = [each for each in shuffled if not each.outline.any()][:_MAX_OF_A_KIND]
+    present = [each for each in shuffled if each.outline.any()][:MAX_OF_A_KIND]
+    absent = [each for each in shuffled if not each.outline.any()][:MAX_OF_A_KIND]
     if not present:
         raise ValueError("no example has an outline")
     finder = _fit(present + absent, [], random)
-    others = [unoutlined.load(int(index)) for index in random.permutation(unoutlined.count)[:_MAX_UNOUTLINED]]
+    others = [unoutlined.load(int(index)) for index in random.permutation(unoutlined.count)[:MAX_UNOUTLINED]]
     for _ in range(_ROUNDS):
         guesses = _guesses(finder, others)
         if not guesses:

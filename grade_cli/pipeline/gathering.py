@@ -37,7 +37,7 @@ def lessons_of(labelled: Labelled, recipe: Recipe, run: Run) -> Lessons | None:
                 raise UsageError(f"{error} To do without masks instead, pass --set finder=off.") from error
             log.warning(f"No finder is learnt, so new images will need masks too: {error}")
             return None
-        lessons = Lessons.read(labelled.included, describer, labelled.id_rules, run)
+        lessons = Lessons.read(labelled.included, describer, labelled.id_rules, run, guess_at=labelled.rows)
         graded = {row.index for row in labelled.rows if not row.no_placenta}  # these are reported as such
         report_skipped([image for image in lessons.skipped if image.row.index not in graded])
         if (count := int((lessons.drawn & lessons.trainable).sum())) >= MIN_MASKS:

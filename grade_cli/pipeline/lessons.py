@@ -1,6 +1,6 @@
-"""What a finder learns from: the rows with a mask, and those marked as having no placenta."""
+"""What a finder learns from: rows with a mask, rows marked as having no placenta, and some with neither."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from grade_cli.features.network import needs_torch
 from grade_cli.features.outline import SIDE, dice
 from grade_cli.inputs.manifest import Row, name_rows, splits
 from grade_cli.learning.bases import Images
-from grade_cli.learning.finder import Example, find, fit_finder
+from grade_cli.learning.finder import MAX_OF_A_KIND, MAX_UNOUTLINED, Example, find, fit_finder
 from grade_cli.messages import plural
 from grade_cli.pipeline.describe import Described, Describer, header_only, lost_row
 from grade_cli.pipeline.finding import Outliner, sight
@@ -23,19 +23,19 @@ from grade_cli.storage.cache import Arrays, key_of
 from grade_cli.storage.versions import code_version
 
 MIN_MASKS = 5
-MAX_OF_A_KIND = 300  # more outlines, or more images without a placenta, would teach no more
 
 
 @dataclass(frozen=True)
 class Lessons:
-    """`images` are in an order set by their content. Those without an `outline` show no placenta."""
+    """`images` are in an order set by their content."""
 
     sight: Describer
     images: list[Described]
     identities: list[Identity]
+    empty: Flags  # marked as having no placenta
     trainable: Flags  # no row of the image's patient is marked `test`
     rules: IdRules
-    skipped: list[Described]
+    skipped: list[Described]  # rows with a mask or a mark that cannot be used
 
     @classmethod
     def read(
@@ -44,28 +44,30 @@ class Lessons:
         describer: Describer,
         rules: IdRules,
         run: Run,
+        *,
+        guess_at: Iterable[Row] = (),
         most: int | None = MAX_OF_A_KIND,
     ) -> "Lessons":
-        """`rows` are all of a study. At `most` so many of each kind are read."""
-        teaching = sorted(filter(teaches, rows), key=lambda row: key_of(row.path.name, row.frame))
-        outlined = [row for row in teaching if not row.no_placenta][:most]
-        empty = [replace(row, no_placenta=False) for row in teaching if row.no_placenta][:most]
-        # An export may give every image a mask, which is blank where there is no placenta.
-        both = describer.describe_all([row for row in empty if row.mask], run)
-        if contradicted := [image.row for image in both if image.outline]:
-            raise UsageError(
-                f"a placenta is outlined in {name_rows(contradicted)}, though the placenta column says no. "
-                "Empty the one cell or the other."
-            )
-        described = list(describer.describe_all(outlined + [replace(row, mask=None) for row in empty], run))
+        """At `most` so many of each kind in a study's `rows`. It may teach itself on those to `guess_at`."""
+        included = _shuffled(row for row in rows if not row.exclusion)
+        outlined = [row for row in included if row.mask and not row.no_placenta][:most]
+        marked = [replace(row, no_placenta=False) for row in included if row.no_placenta][:most]
+        _refuse_contradictions([row for row in marked if row.mask], describer, run)
+        others = _shuffled(row for row in guess_at if not (teaches(row) or row.exclusion))[:MAX_UNOUTLINED]
+        taught = outlined + [replace(row, mask=None) for row in marked]
+        described = list(describer.describe_all(taught + others, run))
         usable = [image for image in described if image.status == "ok"]
         usable.sort(key=lambda image: (image.content_order, repr(image.outline)))
+
         tested = [row for row, side in zip(rows, splits(rows), strict=True) if side == "test"]
         everyone = usable + list(run.map(header_only, tested, title="reading headers", lost=lost_row))
         identities = identify(everyone, rules, a_cohort=False)
         own, of_tests = np.split(group(everyone, identities), [len(usable)])
-        skipped = [image for image in described if image.status != "ok"]
-        return cls(describer, usable, identities[: len(usable)], ~np.isin(own, of_tests), rules, skipped)
+        empty = np.isin([image.row.index for image in usable], [row.index for row in marked])
+        skipped = [image for image in described[: len(taught)] if image.status != "ok"]
+        return cls(
+            describer, usable, identities[: len(usable)], empty, ~np.isin(own, of_tests), rules, skipped
+        )
 
     @property
     def drawn(self) -> Flags:
@@ -73,12 +75,13 @@ class Lessons:
 
     @property
     def patients(self) -> Indices:
-        return group(self.images, self.identities)
+        return self._patients_among(np.arange(len(self.images)))
 
     def key(self, allowed: Flags, seed: int) -> str:
         """Covers all that `learn` depends on."""
-        chosen = [(self.images[index].keys, self.images[index].outline) for index in np.flatnonzero(allowed)]
-        return key_of("finder", code_version("fitting"), chosen, self._patients_among(allowed).tolist(), seed)
+        chosen = np.flatnonzero(allowed)
+        content = [(self.images[at].keys, self.images[at].outline, bool(self.empty[at])) for at in chosen]
+        return key_of("finder", code_version("fitting"), content, self._patients_among(chosen).tolist(), seed)
 
     def learn(self, allowed: Flags, seed: int) -> Outliner:
         """From the `allowed` images, and no other."""
@@ -88,9 +91,6 @@ class Lessons:
                 "Outline images of more patients, and with --hold-out, fill in that column for each."
             )
 
-        place = np.where(self.drawn, np.cumsum(allowed & self.drawn), np.cumsum(allowed & ~self.drawn))
-        allowed = allowed & (place <= MAX_OF_A_KIND)
-
         def example(index: int, patient: int) -> Example:
             image = self.images[index]
             cells = image.outline.cells if image.outline else np.zeros((SIDE, SIDE))
@@ -99,26 +99,41 @@ class Lessons:
         def fit() -> Arrays:
             from threadpoolctl import threadpool_limits
 
-            examples = list(
-                map(example, np.flatnonzero(allowed).tolist(), self._patients_among(allowed).tolist())
-            )
+            kinds = (self.drawn, self.empty, ~self.drawn & ~self.empty)
+            drawn, empty, others = (np.flatnonzero(allowed & kind)[:MAX_OF_A_KIND] for kind in kinds)
+            known = np.concatenate([drawn, empty])
+            examples = list(map(example, known.tolist(), self._patients_among(known).tolist()))
+            unoutlined = Images(len(others), lambda at: self.sight.load(self.images[others[at]], 0), seed)
             with threadpool_limits(1):  # so that sums keep their order
-                return fit_finder(examples, Images(0, lambda _: {}, seed), seed)
+                return fit_finder(examples, unoutlined, seed)
 
         return Outliner(self.sight, self.sight.cache.fetch(self.key(allowed, seed), fit))
 
     def marks(self, outliner: Outliner, tested: Flags) -> Floats:
-        """For each `tested` image, its Dice, and 1 if an outline was found. The others have NaN."""
+        """For each `tested` image whose truth is known, its Dice, and 1 if an outline was found. Else NaN."""
         marks = np.full((len(self.images), 2), np.nan)
-        for index in np.flatnonzero(tested):
+        for index in np.flatnonzero(tested & (self.drawn | self.empty)):
             image = self.images[index]
             found = find(outliner.learnt, self.sight.load(image, 0)).outline
             marks[index] = dice(found, image.outline.cells) if image.outline else np.nan, found.any()
         return marks
 
-    def _patients_among(self, allowed: Flags) -> Indices:
-        chosen = np.flatnonzero(allowed)
+    def _patients_among(self, chosen: Indices) -> Indices:
         return group([self.images[at] for at in chosen], [self.identities[at] for at in chosen])
+
+
+def _shuffled(rows: Iterable[Row]) -> list[Row]:
+    """By their files' names, so that sorting the manifest does not change which come first."""
+    return sorted(rows, key=lambda row: key_of(row.path.parts[-3:], row.frame))
+
+
+def _refuse_contradictions(marked: Sequence[Row], describer: Describer, run: Run) -> None:
+    """An export may give every image a mask. That is no contradiction where it is blank."""
+    if rows := [image.row for image in describer.describe_all(marked, run) if image.outline]:
+        raise UsageError(
+            f"a placenta is outlined in {name_rows(rows)}, though the placenta column says no. "
+            "Empty the one cell or the other."
+        )
 
 
 def teaches(row: Row) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ class Outlining:
         if not recipe.modality.learns_outlines:
             raise UsageError("only ultrasound with finder=on has outlines to find; leave the recipe out.")
         _require_masks(count_masks(rows))
-        lessons = Lessons.read(rows, sight_for(recipe, run), rules, run, most=None)
+        lessons = Lessons.read(rows, sight_for(recipe, run), rules, run, guess_at=rows, most=None)
         _require_masks(int((lessons.drawn & lessons.trainable).sum()), lessons.skipped)
         if unknown := [
             image.row for image, who in zip(lessons.images, lessons.identities, strict=True) if not who.known
@@ -59,7 +60,7 @@ class Outlining:
                 f"No patient or study is known for {name_rows(unknown)}, so each counts as one. If some are "
                 "views of one patient, fill in the patient column, or Dice will be too high."
             )
-        folds = assign_folds(lessons.drawn.astype(np.intp), lessons.patients, FOLDS, recipe.seed, keep=0)
+        folds = assign_folds(lessons.drawn + 2 * lessons.empty, lessons.patients, FOLDS, recipe.seed, keep=0)
         sides = {fold: lessons.trainable & (folds != fold) for fold in (-1, *range(folds.max() + 1))}
         sides = {fold: side for fold, side in sides.items() if (side & lessons.drawn).any()}
 
@@ -73,7 +74,7 @@ class Outlining:
 
         fits = run.map(learn, list(sides.values()), title="learning", lost=lost, long=True)
         by_fold = {fold: Outliner(lessons.sight, each) for fold, each in zip(sides, fits, strict=True)}
-        held_out = zip(lessons.images, folds.tolist(), strict=True)
+        held_out = compress(zip(lessons.images, folds.tolist(), strict=True), lessons.drawn | lessons.empty)
         return cls(
             by_fold[-1], {image.row.index: by_fold[fold] for image, fold in held_out if fold in by_fold}
         )
