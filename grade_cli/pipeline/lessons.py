@@ -123,8 +123,10 @@ class Lessons:
 
 
 def _shuffled(rows: Iterable[Row]) -> list[Row]:
-    """By their files' names, so that sorting the manifest does not change which come first."""
-    return sorted(rows, key=lambda row: key_of(row.path.parts[-3:], row.frame))
+    """In an order that neither sorting the manifest nor moving the study changes."""
+    return sorted(
+        rows, key=lambda row: key_of(row.path.name, row.get("patient"), row.get("study"), row.frame)
+    )
 
 
 def _refuse_contradictions(marked: Sequence[Row], describer: Describer, run: Run) -> None:

@@ -126,11 +126,13 @@ def test_ungraded_masks_are_tested_and_follow_their_patient_at_her_own_site(stud
     assert done.summary["outlines"]["n_outlined"] == 10
     for trial, hidden in zip(done.plan.trials, hidden_lessons(cohort, done.plan), strict=True):
         taught = {
-            who.patient for who, flag in zip(cohort.lessons.identities, hidden, strict=True) if not flag
+            (who.patient, who.site)
+            for who, flag in zip(cohort.lessons.identities, hidden, strict=True)
+            if not flag
         }
-        assert not taught & {
-            cohort.identities[at].patient for at in trial.test if cohort.identities[at].site == "a"
-        }
+        tested = {(cohort.identities[at].patient, cohort.identities[at].site) for at in trial.test}
+        assert taught
+        assert not taught & tested
 
 
 def test_train_learns_no_mask_of_a_test_patient_nor_one_that_is_contradicted(cli, study, tmp_path):
