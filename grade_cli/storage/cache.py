@@ -41,8 +41,8 @@ def file_digest(path: Path) -> str:
 
 @cache
 def code_digest(folder: Path) -> str:
-    """Changes with any code under `folder`, so that no entry outlives the algorithm that made it."""
-    code = sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".so", ".pyd"))
+    """Changes with any code or weights under `folder`, so that no entry outlives what made it."""
+    code = sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".so", ".pyd", ".safetensors"))
     return key_of(*map(file_digest, code))
 
 
