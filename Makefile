@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 C_SOURCES := $(shell find vlfeat_ext/c -type f)
 
 .PHONY: install install-deep demo test lint peers parity bench test-aarch64 test-sanitizers \
-	test-packaging test-mutations test-faults accuracy scale clean
+	test-packaging test-mutations test-faults accuracy scale tissue-mask tissue-weights clean
 
 install: $(INSTALLED)
 
@@ -68,6 +68,14 @@ accuracy: install-deep
 
 scale: install
 	$(BIN)/python -m benchmarks.scale
+
+DATA ?= ../shared/data
+tissue-mask: install
+	$(BIN)/python -m benchmarks.tissue_mask $(DATA)
+
+# Needs fonts in /usr/share/fonts; docs/tissue-mask.md names them.
+tissue-weights: install-deep
+	$(BIN)/python -m training.train $(DATA)
 
 clean:
 	rm -rf build dist demo *.egg-info vlfeat_ext/*.so $(INSTALLED)

@@ -7,16 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grade_cli.features.tissue.colour import find_colour
-from grade_cli.features.tissue.field import enlarge, find_field
+from grade_cli.features.tissue.field import declared, find_field
 from grade_cli.features.tissue.healing import heal
-from grade_cli.features.tissue.marks import CELL, find_marks
-from grade_cli.features.tissue.pixels import opened, sample, window
-from grade_cli.features.tissue.refusal import refuse_covered, refuse_empty, refuse_tiny
+from grade_cli.features.tissue.marks import find_marks
+from grade_cli.features.tissue.network import run_network
+from grade_cli.features.tissue.overview import at_usual_size, overview, without_banner
+from grade_cli.features.tissue.pixels import Picture, opened, stretched, window
+from grade_cli.features.tissue.refusal import refuse_air, refuse_covered, refuse_empty, refuse_tiny
 from grade_cli.inputs.scan import Scan
 
 __all__ = ["Tissue", "find_tissue"]
 
-SAMPLED_SIDE = 200  # pixels, about, of the picture in which the field is found
 SLIVER = 4  # half the width in pixels of a strip that is too thin to show texture
 WIDEST_GAP = 20  # radius in pixels of the largest gap that is healed
 
@@ -31,31 +32,36 @@ class Tissue:
 
 
 def find_tissue(scan: Scan) -> Tissue:
-    """Find the tissue in a scan. Raises `Ungradable` for a tiny image, a blank or a probe in air."""
-    grey = np.ascontiguousarray(scan.grey)
-    refuse_tiny(*grey.shape)
-    step = max(1, min(round(grey.size**0.5 / SAMPLED_SIDE), min(grey.shape) // 32))
-    small = sample(grey, step)
-    small_field, black = find_field(small, scan.regions, step)
-    refuse_empty(small, small_field, black)
-    field = enlarge(small_field, step, grey.shape)
+    """Find the tissue in a scan. Raises `Ungradable`, with the reason, if it shows none."""
+    refuse_tiny(*scan.grey.shape)
+    field = declared(scan.regions, scan.grey.shape)
+    refuse_empty(field)
+    where = window(cv2.boundingRect(field))  # nothing depends on the screen around the declared panes
+    grey, colour = scan.grey[where], None if scan.colour is None else scan.colour[where]
+    panes, covered = _panes_and_marks(grey, colour)
+    field[where] &= panes
+    refuse_empty(field)
 
-    # Nothing further depends on the screen around the field. Cut it off between JPEG blocks.
-    left, top, width, height = (side * step for side in cv2.boundingRect(small_field))
-    where = window((left - left % CELL, top - top % CELL, width + CELL + step, height + CELL + step), CELL)
-    covered = find_marks(grey[where], field[where], len(grey))
-    if scan.colour is not None and (found := find_colour(scan.colour[where], field[where], covered, step)):
+    if colour is not None and (found := find_colour(colour, field[where], covered)):
         coloured, flow = found
-        covered = coloured if covered is None else covered | coloured
+        covered |= coloured
         if cv2.countNonZero(flow):  # a sliver that colour cuts off is often the grey bar beside a colour bar
             field[where] = opened(field[where] & ~flow, SLIVER)
-    if covered is None:
-        return Tissue(field > 0, field > 0, grey & field)
-
-    mask, healed = field.copy(), np.zeros_like(grey)
-    mask[where] &= ~covered
+    covered &= field[where]
+    mask, healed = field.copy(), np.zeros_like(field)
+    mask[where] ^= covered
     refuse_covered(mask)
-    close = window(cv2.boundingRect(covered), 1)
-    field[where][close] &= ~opened(covered[close], WIDEST_GAP)
-    healed[where] = heal(grey[where], field[where] & covered, mask[where])
+    if cv2.countNonZero(covered):
+        close = window(cv2.boundingRect(covered), 1)
+        field[where][close] &= ~opened(covered[close], WIDEST_GAP)
+    healed[where] = heal(grey, field[where] & covered, mask[where])
     return Tissue(mask > 0, field > 0, healed)
+
+
+def _panes_and_marks(grey: Picture, colour: Picture | None) -> tuple[Picture, Picture]:
+    screen, banner = without_banner(at_usual_size(grey))
+    is_pane, has_ink, in_air = cv2.split(run_network("layout", overview(screen, colour, banner)[None])[0])
+    refuse_air(in_air.mean())
+    panes = find_field(screen, is_pane)
+    panes[banner] = 0
+    return stretched(panes, grey.shape), stretched(find_marks(screen, panes, has_ink), grey.shape)

@@ -3,35 +3,35 @@
 import cv2
 import numpy as np
 
-from grade_cli.features.tissue.pixels import Picture, above, grow, opened, parts_touching
+from grade_cli.features.tissue.pixels import Picture, above, grow, opened, parts_touching, reduced, stretched
 
-FAINT, VIVID = 18, 40  # off the tint, in Cr plus Cb
-STROKE = 4  # pixels; colour that is thicker than twice this is flow, not writing
-BLEED = 2  # pixels by which colour spreads, since it is often stored at half size
+FAINT, VIVID = 18, 36  # off the tint, in Cr plus Cb
+STROKE = 2  # pixels at half size; colour that is thicker than twice this is flow, not writing
+TINT_SAMPLES = 40  # along each side of the picture
 BAND = 16  # grey levels that share one estimate of the tint
 TINT_DRIFT = 10  # the most that a tint's Cr or Cb changes from one band to the next
 
 
-def find_colour(
-    colour: Picture, field: Picture, marks: Picture | None, step: int
-) -> tuple[Picture, Picture] | None:
+def find_colour(colour: Picture, field: Picture, marks: Picture) -> tuple[Picture, Picture] | None:
     """The masks of all that is off the tint in the field, and of the flow among it; None if nothing is."""
-    converted = cv2.cvtColor(colour, cv2.COLOR_RGB2YCrCb)
-    red_tint, blue_tint = _tint(converted[:: 5 * step, :: 5 * step][field[:: 5 * step, :: 5 * step] > 0])
+    converted = cv2.cvtColor(reduced(colour, 2), cv2.COLOR_RGB2YCrCb)  # colour is often stored at half size
+    inside = stretched(field, converted.shape)
+    step = round(inside.size**0.5 / TINT_SAMPLES) or 1
+    red_tint, blue_tint = _tint(converted[::step, ::step][inside[::step, ::step] > 0])
     luma, red, blue = cv2.split(converted)
-    off = cv2.add(cv2.absdiff(red, cv2.LUT(luma, red_tint)), cv2.absdiff(blue, cv2.LUT(luma, blue_tint)))
-    off = cv2.bitwise_and(off, field)
-    faint = above(off, FAINT)
-    if not cv2.countNonZero(faint):
-        return None
-    vivid = above(off, VIVID)
-    coloured = faint & grow(vivid, 3) | opened(faint, 2)  # faint specks on their own are noise
+    off = (
+        cv2.add(cv2.absdiff(red, cv2.LUT(luma, red_tint)), cv2.absdiff(blue, cv2.LUT(luma, blue_tint)))
+        & inside
+    )
+    faint, vivid = above(off, FAINT), above(off, VIVID)
+    coloured = faint & grow(vivid, 2) | opened(faint, 1)  # faint specks on their own are noise
     if not cv2.countNonZero(coloured):
         return None
-    coloured, solid = grow(coloured, BLEED), opened(vivid, STROKE)
-    if marks is not None:  # compression smears coloured writing into a solid patch
-        solid = opened(solid & ~marks, STROKE)
-    return coloured, parts_touching(coloured, solid) if cv2.countNonZero(solid) else solid
+    coloured = grow(coloured, 1)
+    # Compression smears coloured writing into a solid patch.
+    solid = opened(vivid & ~stretched(marks, vivid.shape), STROKE)
+    flow = parts_touching(coloured, solid) if cv2.countNonZero(solid) else solid
+    return stretched(coloured, field.shape), stretched(flow, field.shape)
 
 
 def _tint(pixels: Picture) -> list[Picture]:

@@ -1,176 +1,79 @@
-"""Find the B-mode panes, and give each the dark tissue and shadows that lie within its outline."""
-
-from itertools import pairwise
+"""Turn the layout network's coarse log odds into the B-mode panes, with edges that are right to the pixel."""
 
 import cv2
 import numpy as np
 
-from grade_cli.features.tissue.echoes import read_screen
-from grade_cli.features.tissue.pixels import Picture, Window, filled, outlines, shrink
+from grade_cli.features.tissue.pixels import Picture, above, grow, opened, shrink, window
 from grade_cli.inputs.scan import Region
 
-LEAST_PANE = 0.12  # of the largest patch of echoes
-LEAST_PIECE = 0.01
-STREAKED = 1.8  # times the grain of B-mode
-LEAST_BAY = 8  # samples of outline
+LEAST_PANE = 0.1  # of the largest
+RECTANGULAR = 0.95  # the share of its box that a rectangular pane fills
+RIM = 3  # pixels by which the network may overshoot a pane's edge
 
 
-def _declared_panes(regions: tuple[Region, ...], shape: tuple[int, ...], step: int) -> list[Picture]:
-    """A sampled mask of each place where the scanner says that B-mode lies; of everywhere, if it does not."""
+def find_field(grey: Picture, odds: Picture) -> Picture:
+    """The mask of the panes. A sector keeps the network's outline, and a rectangle is fitted."""
+    levels = np.clip(128 + 8 * odds, 0, 255).astype(np.uint8)
+    found = above(cv2.resize(levels, grey.shape[::-1]), 127)
+    panes = cv2.findContours(found, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    least = LEAST_PANE * max(map(cv2.contourArea, panes), default=0)
+    sectors, rectangles = [], []
+    for pane in (pane for pane in panes if cv2.contourArea(pane) > least):
+        width, height = cv2.boundingRect(pane)[2:]
+        is_rectangle = cv2.contourArea(pane) > RECTANGULAR * width * height
+        (rectangles if is_rectangle else sectors).append(pane)
 
-    def samples(region: Region) -> Window:
-        edges = region.left, region.top, region.right, region.bottom
-        left, top, right, bottom = (-((step // 2 - edge) // step) for edge in edges)
-        return slice(top, bottom), slice(left, right)
+    field = np.zeros_like(grey)
+    if sectors:
+        field = _without_backdrop(grey, cv2.fillPoly(field, sectors, (255,)) & found)
+    for pane in rectangles:
+        rows, columns = window(cv2.boundingRect(pane))
+        where = _between_edges(grey[:, columns][:, ::4], rows), _between_edges(grey[rows][::4].T, columns)
+        field[where] = 255
+        field[rows, columns] &= ~_boxes(~found[rows, columns], max(grey.shape) // len(odds))
+    return field
 
-    everywhere = Region("tissue", 0, 0, shape[1] * step, shape[0] * step)
-    panes = []
+
+def _without_backdrop(grey: Picture, field: Picture) -> Picture:
+    """A strip of backdrop left in the field would be its strongest edge."""
+    level = np.bincount(grey[::8, ::8][field[::8, ::8] == 0], minlength=1).argmax()
+    is_backdrop = cv2.inRange(grey, np.array(level - 1.0), np.array(level + 1.0))
+    return field & (shrink(field, RIM) | ~is_backdrop)
+
+
+def _between_edges(lines: Picture, rough: slice) -> slice:
+    """Move each end of a run of lines to the strongest step nearby, or to the side of the picture."""
+    reach = max(len(lines) // 64, 3)
+
+    def edge(place: int) -> int:
+        if not 0 < place < len(lines):
+            return place
+        first = max(place - reach, 1)
+        steps = np.abs(np.diff(lines[first - 1 : place + reach].astype(np.int16), axis=0)).mean(axis=1)
+        return first + int(steps.argmax())
+
+    return slice(edge(rough.start), edge(rough.stop))
+
+
+def _boxes(left_out: Picture, cell: int) -> Picture:
+    """What the network leaves out of a rectangle, apart from its uneven edges and rounded corners."""
+    return grow(opened(left_out, cell // 2 + 1), 1)
+
+
+def declared(regions: tuple[Region, ...], shape: tuple[int, ...]) -> Picture:
+    """The mask of where the scanner says that B-mode lies; of everywhere, if it does not."""
+    allowed = np.zeros(shape, np.uint8)
+    everywhere = Region("tissue", 0, 0, shape[1], shape[0])
     for tissue in [region for region in regions if region.kind == "tissue"] or [everywhere]:
-        pane = np.zeros(shape, np.uint8)
-        pane[samples(tissue)] = 255
-        for region in regions:
-            if region.kind == "other" and not _holds(region, tissue):
-                pane[samples(region)] = 0
-        panes.append(pane)
-    return panes
+        pane = np.zeros_like(allowed)
+        pane[tissue.top : tissue.bottom, tissue.left : tissue.right] = 255
+        for other in regions:
+            if other.kind == "other" and not _holds(other, tissue):
+                pane[other.top : other.bottom, other.left : other.right] = 0
+        allowed |= pane
+    return allowed
 
 
 def _holds(outer: Region, inner: Region) -> bool:
     across = outer.left <= inner.left and inner.right <= outer.right
     return across and outer.top <= inner.top and inner.bottom <= outer.bottom
-
-
-def find_field(small: Picture, regions: tuple[Region, ...], step: int) -> tuple[Picture, int]:
-    """The mask of the panes in a picture sampled at `step`, and the level that stands for no echo."""
-    screen = read_screen(small)
-    strength = cv2.absdiff(small, np.full_like(small, screen.black)) & screen.echoes
-    # An edge that the scanner drew is as bright at its rim as further in; an echo's edge fades.
-    inner = cv2.divide(cv2.blur(strength, (9, 9)), cv2.blur(screen.echoes, (9, 9)), scale=255)
-    drawn = strength > inner // 2
-    field = np.zeros_like(small)
-    for allowed in _declared_panes(regions, small.shape, step):
-        if pieces := sorted(outlines(screen.echoes & allowed), key=cv2.contourArea, reverse=True):
-            panes = _choose_panes(small, pieces, drawn & (strength > 3))
-            field |= filled(small.shape, *(_close_shadows(pane, drawn) for pane in panes)) & allowed
-    return field & ~screen.panels, screen.black
-
-
-def _choose_panes(small: Picture, pieces: list[Picture], drawn: Picture) -> list[Picture]:
-    """Scanners put B-mode first, top left. Any other piece is its twin, its far part, or is dropped."""
-    largest = cv2.contourArea(pieces[0])
-    pieces = [piece for piece in pieces if cv2.contourArea(piece) >= LEAST_PIECE * largest]
-    first = pieces[0]
-    for piece in pieces[1:]:
-        if cv2.contourArea(piece) >= LEAST_PANE * largest and _precedes(small, piece, first):
-            first = piece
-    panes = [first]
-    for piece in pieces:
-        if piece is first:
-            continue
-        if _are_twins(small, piece, first) and not _bridge(first, piece, drawn):
-            panes.append(piece)
-            continue
-        for index, pane in enumerate(panes):
-            if ends := _bridge(pane, piece, drawn):
-                joined = cv2.line(filled(small.shape, pane, piece), *ends, (255,), 3)
-                panes[index] = max(outlines(joined), key=len)
-                break
-    return panes
-
-
-def _precedes(small: Picture, piece: Picture, other: Picture) -> bool:
-    """Whether `piece` is a pane above a wide `other`, or left of a streaked one. A strip is no pane."""
-    left, top, width, height = cv2.boundingRect(piece)
-    other_left, other_top, other_width, other_height = cv2.boundingRect(other)
-    if not 0.25 < width / height < 4:
-        return False
-    if top + height <= other_top + 2:
-        return other_width > 1.5 * other_height
-    is_beside = left + width <= other_left + 2 and width > other_width / 2
-    return is_beside and _grain(small, other) > _grain(small, piece) and _is_trace(small, other, piece)
-
-
-def _is_trace(small: Picture, piece: Picture, pane: Picture) -> bool:
-    """Beside a pane, a trace is streaked along or across time, or is a rectangle where the pane is a fan."""
-    streaks = _grain(small, piece) / _grain(small, pane)
-    is_odd_shape = _squareness(piece) > 0.93 and _squareness(pane) < 0.8 and streaks > 1
-    return is_odd_shape or not 1 / STREAKED < streaks < STREAKED
-
-
-def _squareness(piece: Picture) -> float:
-    width, height = cv2.boundingRect(piece)[2:]
-    return cv2.contourArea(cv2.convexHull(piece)) / (width * height)
-
-
-def _are_twins(small: Picture, piece: Picture, first: Picture) -> bool:
-    """The panes of a split screen are alike in size and grain."""
-    unlike = np.abs(np.log(np.divide(cv2.boundingRect(piece)[2:], cv2.boundingRect(first)[2:])))
-    if unlike.max() < 0.05:
-        return True
-    if unlike[0] > 0.5 or cv2.contourArea(piece) < 0.3 * cv2.contourArea(first):
-        return False
-    return not _is_trace(small, piece, first)
-
-
-def _grain(small: Picture, piece: Picture) -> float:
-    """How much more the piece changes down than across."""
-    inside = shrink(filled(small.shape, piece), 1)[1:, 1:]
-    down = cv2.mean(cv2.absdiff(small[1:, 1:], small[:-1, 1:]), inside)[0]
-    across = cv2.mean(cv2.absdiff(small[1:, 1:], small[1:, :-1]), inside)[0]
-    return (down + 0.1) / (across + 0.1)
-
-
-def _bridge(pane: Picture, piece: Picture, drawn: Picture) -> tuple[list[int], list[int]] | None:
-    """The nearest points of two pieces, if both fade towards each other, as they do across fluid."""
-    left, top, width, height = cv2.boundingRect(piece)
-    rows, columns = drawn.shape
-    inwards = min((left + width) / columns, (top + height) / rows, 1 - left / columns, 1 - top / rows)
-    if inwards < 0.1 or max(width, height) > 8 * min(width, height):  # a tool bar or a scale
-        return None
-    ours, theirs = (points[:: 1 + len(points) // 100, 0] for points in (pane, piece))
-    distance = np.abs(ours[:, None] - theirs).sum(axis=2)
-    for points, reach in ((ours, distance.min(axis=1)), (theirs, distance.min(axis=0))):
-        facing = points[reach <= np.sort(reach)[len(reach) // 5]]
-        if drawn[facing[:, 1], facing[:, 0]].mean() > 0.5:
-            return None
-    if distance.min() > max(drawn.shape) / 3:
-        return None
-    our, their = divmod(int(distance.argmin()), len(theirs))
-    return ours[our].tolist(), theirs[their].tolist()
-
-
-def _close_shadows(outline: Picture, drawn: Picture) -> Picture:
-    """Cut across each bay of the outline, unless the scanner drew it."""
-    corners: Picture = np.sort(cv2.convexHull(outline, returnPoints=False).ravel())
-    points = np.roll(outline[:, 0], -corners[0], axis=0)
-    points = np.vstack([points, points[:1]])
-    corners = np.append(corners - corners[0], np.int32(len(outline)))
-    keep = np.zeros(len(points), bool)
-    keep[corners] = True
-    _, top, _, height = cv2.boundingRect(outline)
-    for start, end in pairwise(corners.tolist()):
-        if end - start >= LEAST_BAY:
-            keep[start:end] |= _is_drawn_bay(points[start : end + 1], drawn, top + height / 8)
-    return points[keep]
-
-
-def _is_drawn_bay(shore: Picture, drawn: Picture, near_field: float) -> bool:
-    """Whether a bay is the probe's face, a box or a gap between panes, rather than fluid or a shadow."""
-    x, y = shore.T
-    if y.max() < near_field:  # the face, however faint the echoes under it
-        return True
-    if min(y[0], y[-1]) - y.min() > abs(x[0] - x[-1]):  # only a shadow reaches up so far
-        return False
-    is_smooth = len(cv2.approxPolyDP(shore, 1.5, closed=False)) <= 4 + len(shore) / 12
-    return bool(is_smooth and drawn[y, x].mean() > 0.6)
-
-
-def enlarge(field: Picture, step: int, shape: tuple[int, ...]) -> Picture:
-    """The sampled field at full size. Its edge runs through the last samples, so it holds no backdrop."""
-    polygons = []
-    for outline in cv2.findContours(field, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        points = outline[:, 0] * step + step // 2
-        points = np.where(outline[:, 0] == 0, 0, points)  # what reaches a side of the picture still does
-        last = np.array(field.shape[::-1]) - 1
-        polygons.append(np.where(outline[:, 0] == last, shape[::-1], points).astype(np.int32))
-    return cv2.fillPoly(np.zeros(shape, np.uint8), polygons, (255,))

@@ -11,9 +11,6 @@ import numpy as np
 Picture: TypeAlias = Any
 Window: TypeAlias = tuple[slice, slice]
 
-# The fourth difference along a row, scaled so that a step answers with its height.
-FINE_DETAIL = np.array([[1, -4, 6, -4, 1]], np.float32) / 3
-
 
 @cache
 def box(width: int, height: int | None = None) -> Picture:
@@ -22,19 +19,6 @@ def box(width: int, height: int | None = None) -> Picture:
 
 def above(picture: Picture, level: float) -> Picture:
     return cv2.threshold(picture, level, 255, cv2.THRESH_BINARY)[1]
-
-
-def at_most(picture: Picture, level: float) -> Picture:
-    return cv2.threshold(picture, level, 255, cv2.THRESH_BINARY_INV)[1]
-
-
-def near_level(picture: Picture, level: int, tolerance: int) -> Picture:
-    return cv2.inRange(picture, np.array(level - tolerance), np.array(level + tolerance))
-
-
-def distance_to(levels: list[int]) -> Picture:
-    """A look-up table of how far each level is from the nearest of these."""
-    return np.abs(np.arange(256)[:, None] - levels).min(axis=1).astype(np.uint8)
 
 
 def grow(mask: Picture, radius: int) -> Picture:
@@ -50,35 +34,20 @@ def opened(picture: Picture, radius: int) -> Picture:
     return grow(shrink(picture, radius), radius)
 
 
-def spread(picture: Picture, kernel: Picture) -> Picture:
-    """The range of the levels around each pixel."""
-    return cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, kernel)
+def stretched(picture: Picture, shape: Sequence[int]) -> Picture:
+    """The picture at another height and width, with no new levels."""
+    return cv2.resize(picture, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def sample(picture: Picture, step: int) -> Picture:
-    """Every step-th pixel. Averaging would blur the exact levels by which graphics are known."""
-    height, width = picture.shape[0] // step, picture.shape[1] // step
-    whole_cells = picture[step // 2 : height * step, step // 2 : width * step]
-    centres = np.array([[step, 0, 0], [0, step, 0]], np.float64)
-    return cv2.warpAffine(
-        whole_cells, centres, (width, height), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    )
+def reduced(picture: Picture, factor: int) -> Picture:
+    """The means of squares of pixels. OpenCV is much faster when they divide the picture exactly."""
+    height, width = picture.shape[0] // factor, picture.shape[1] // factor
+    whole_squares = picture[: height * factor, : width * factor]
+    return cv2.resize(whole_squares, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def framed(picture: Picture, width: int) -> Picture:
     return cv2.copyMakeBorder(picture, width, width, width, width, cv2.BORDER_CONSTANT, value=(0,))
-
-
-def outlines(mask: Picture) -> list[Picture]:
-    """The outer contour of each part, as (n, 1, 2) points of x and y."""
-    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])
-
-
-def filled(shape: tuple[int, ...], *polygons: Picture) -> Picture:
-    mask = np.zeros(shape[:2], np.uint8)
-    for polygon in polygons:
-        cv2.fillPoly(mask, [polygon], (255,))
-    return mask
 
 
 def window(rectangle: Sequence[int], margin: int = 0) -> Window:
@@ -86,10 +55,6 @@ def window(rectangle: Sequence[int], margin: int = 0) -> Window:
     return slice(max(top - margin, 0), top + height + margin), slice(
         max(left - margin, 0), left + width + margin
     )
-
-
-def histogram(picture: Picture, mask: Picture | None = None) -> Picture:
-    return cv2.calcHist([picture], [0], mask, [256], [0, 256]).ravel()
 
 
 def places_of(mask: Picture) -> Picture:
