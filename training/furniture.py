@@ -88,7 +88,7 @@ def grey_bar(canvas, left, top):
 
 def readings(canvas, left, top, from_right, from_bottom):
     """An opaque box of measurements, or the black one that anonymising leaves."""
-    colour = choice(((0, 0, 0), (0, 0, 0), paint()))
+    colour = choice(((0, 0, 0), paint()))
     pen, lines = _pen_for(colour, canvas.pen.size * uniform(0.9, 1.3)), round(scale(1, 9))
     width, height = pen.size * uniform(3, 14), pen.size * 1.35 * lines + 8
     left, top = left - width * from_right, top - height * from_bottom
@@ -163,11 +163,11 @@ def surround(canvas, left, top, right, bottom):
         heartbeat(canvas, left + uniform(0, 0.2) * width, bottom - uniform(8, 50), uniform(0.3, 0.8) * width)
     if maybe(0.4):
         canvas.write(words(7), left + uniform(0, 0.5) * width, bottom - canvas.pen.size * uniform(1, 3))
-    for _ in range(choice((0, 0, 0, 1, 1, 2))):
+    for _ in range(choice((0, 0, 1, 1, 2))):
         from_right, from_bottom = maybe(0.6), maybe(0.7)
         corner = (
             (right if from_right else left, bottom if from_bottom else top)
-            if maybe(0.8)
+            if maybe(0.6)
             else canvas.in_field()
         )
         readings(canvas, *corner, from_right, from_bottom)

@@ -37,9 +37,9 @@ def spectrum(height, width):
 
 def m_mode(sources, height, width):
     plain = real_tissue(sources)
-    beats = np.sin(np.arange(width) * uniform(12, 70) / width + uniform(0, 6))
+    beats = np.sin(np.arange(width) * scale(7, 70) / width + uniform(0, 6))
     beats = beats + uniform(0, 0.6) * np.roll(beats, 5) ** 3
-    sway = (
+    sway = choice((0, 0, uniform(1, 6))) + (
         np.clip(clouds(height, 1, uniform(4, 12), 1), -1, 1)
         * np.linspace(0.1, 1, height)[:, None]
         * scale(2, 25)
@@ -57,7 +57,7 @@ def m_mode(sources, height, width):
 
 
 def trace_pane(canvas, sources, tint, left, top, width, height):
-    if maybe(0.65):
+    if maybe(0.65 if width > 2 * height else 0.3):
         grey, baseline = spectrum(height, width)
         canvas.paste(tint(grey), left, top, None if maybe(0.6) else grey > 3)
         if maybe(0.8):

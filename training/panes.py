@@ -51,7 +51,7 @@ def real_tissue(sources):
 
 def speckle(height, width):
     """Simulated speckle or plain noise, rougher than a scanner shows, sometimes with a pattern in it."""
-    grain = scale(0.25, 3.5)
+    grain = uniform(0.25, 3.5)
     if maybe(0.25):
         values = cv2.randu(np.empty((int(height / grain) + 2, int(width / grain) + 2), np.float32), -1.7, 1.7)
         values = cv2.resize(values, (width, height)) if grain > 1 else values[:height, :width]
@@ -62,13 +62,13 @@ def speckle(height, width):
         )
         values = choice((np.log, np.sqrt, np.abs))(cv2.magnitude(real, imaginary) + 1e-6)
         values = (values - values.mean()) / values.std()
-    level = uniform(15, 245) if maybe(0.3) else uniform(50, 150)
+    level = uniform(15, 255) if maybe(0.4) else uniform(50, 150)
     values = level + values * uniform(12, 62)
     if maybe(0.5):
-        size = scale(5, 50)
+        size = scale(6, 30)
         pattern = clouds(height, width, height / size + 2, width / size + 2)
         pattern = np.exp(-((pattern / 0.4) ** 2)) if maybe(0.5) else np.tanh(3 * pattern - uniform(0, 4))
-        values *= 1 + uniform(-0.8, 1.2) * pattern
+        values *= 1 + uniform(-0.8, 1.6) * pattern
     return values
 
 

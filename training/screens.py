@@ -13,7 +13,7 @@ from training.others import document, render, trace_pane
 from training.panes import add_foci, air_pane, geometry, tissue_pane
 
 SIZES = ((480, 640), (540, 800), (576, 720), (600, 800), (660, 960), (768, 1024), (720, 1280), (852, 1136))
-KINDS = {"single": 35, "real": 17, "bare": 11, "split": 7, "trace": 11, "air": 9, "render": 6, "document": 4}
+KINDS = {"single": 27, "real": 17, "bare": 18, "split": 8, "trace": 13, "air": 7, "render": 5, "document": 3, "blank": 2}
 
 
 def compose(sources, photographs, number):
@@ -69,7 +69,7 @@ def _bare_screen(sources):
     width, border = round(height * scale(0.7, 1.8)), choice((0, 0, whole(4, 50)))
     canvas = Canvas(height + 2 * border, width + 2 * border, (0, 0, 0))
     depth, beam = np.float32(np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j])
-    grey, inside, foci = tissue_pane(sources, height, width, (depth >= 0, beam, depth), real_share=0.6)
+    grey, inside, foci = tissue_pane(sources, height, width, (depth >= 0, beam, depth), real_share=0.4)
     canvas.paste(_tint()(grey), border, border, inside, field=255, foci=foci * np.uint8(255))
     if height > 200 and maybe(0.4):
         draw_marks(canvas)
@@ -89,7 +89,11 @@ def _furnished_screen(sources, photographs, kind):
     top, bottom = head + choice((0, whole(0, 12), whole(0, 0.1 * height))), height - foot
     is_clear = maybe(0.08)  # the banner is written over the pane
     top = whole(0, head) if is_clear else top
-    if kind == "document":
+    if kind == "blank":
+        canvas.fill(0, 0, width, height, choice((backdrop, (whole(0, 255),) * 3, (255, 255, 255))))
+        canvas.write_lines(randint(0, 3), uniform(0, width), uniform(0, height))
+        head, foot, side = (size * maybe(0.4) for size in (head, foot, side))
+    elif kind == "document":
         document(canvas, head)
     else:
         _draw_panes(canvas, sources, photographs, kind, left, top, right - left, bottom - top)
@@ -129,7 +133,7 @@ def _draw_panes(canvas, sources, photographs, kind, left, top, width, height):
         canvas.paste(picture, x, y, inside if maybe(0.7) else None)
 
     canvas.is_air = kind == "air"
-    if kind == "trace" and maybe(0.8):
+    if kind == "trace" and maybe(0.65):
         tall = int(height * uniform(0.3, 0.58))
         wide = min(tall * uniform(1, 1.7), width)
         if maybe(0.93):
@@ -157,7 +161,7 @@ def _draw_panes(canvas, sources, photographs, kind, left, top, width, height):
             int(height * uniform(0.7, 0.95)),
         )
     elif kind == "split" or (kind == "render" and maybe(0.35)):
-        rows, gap, inset = choice((1, 1, 2)), choice((0, 2, whole(0, 30))), uniform(0, 0.12) * width
+        rows, gap, inset = choice((1, 2)), choice((0, 2, whole(0, 30), whole(8, 30))), uniform(0, 0.12) * width
         wide, tall = (width - 2 * inset - gap) // 2, (height * uniform(0.7, 1) - gap) // rows
         for index in range(2 * rows):
             draw = surface if kind == "render" and index == 2 * rows - 1 else b_mode
@@ -192,7 +196,7 @@ def _export(canvas):
         layers = [layer[:, ::-1] for layer in layers]
     rgb, *labels = (np.ascontiguousarray(layer) for layer in layers)
     if maybe(0.35):
-        zoom = max(scale(0.4, 1.8), 70 / min(rgb.shape[:2]))
+        zoom = max(scale(0.4, 2.2), 70 / min(rgb.shape[:2]))
         size = round(rgb.shape[1] * zoom * (scale(0.8, 1.2) if maybe(0.2) else 1)), round(len(rgb) * zoom)
         rgb = cv2.resize(rgb, size, interpolation=choice((cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_CUBIC)))
         labels = [cv2.resize(label, size, interpolation=cv2.INTER_NEAREST_EXACT) for label in labels]

@@ -75,11 +75,13 @@ def train(name, shards, network, steps, rate=0.012):
         torch.optim.lr_scheduler.LambdaLR(each, lambda step: min(step / 50, 1, 1.4 * (1 - step / steps)))
         for each in optimisers
     ]
-    recent = []
+    recent, hardness = [], torch.full((len(arrays[0]),), 0.15)
     for step in range(steps):
-        chosen = torch.randint(len(arrays[0]), (batch_size,))
+        offered = torch.randint(len(hardness), (16 * batch_size,))
+        chosen = offered[torch.multinomial(hardness[offered] + 0.03, batch_size)]  # the hard ones more often
         batch = [array[chosen] for array in arrays]
-        loss = losses_of(network, *(mirrored(name, batch) if step % 4 == 0 else batch)).mean()
+        losses = losses_of(network, *(mirrored(name, batch) if step % 3 == 0 else batch))
+        loss, hardness[chosen] = losses.mean(), losses.detach().clamp(max=0.4)
         network.zero_grad()
         loss.backward()
         for each in (*optimisers, *schedules):

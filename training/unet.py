@@ -41,7 +41,8 @@ class UNet(nn.Module):
                 layer = nn.utils.fuse_conv_bn_eval(layer[0], layer[1])
             elif not isinstance(layer, nn.Conv2d) or layer.bias is None:
                 continue
-            matrix = torch.vstack([layer.weight.permute(2, 3, 1, 0).flatten(0, 2), layer.bias])
+            weight = layer.weight / 255 if name == "stem" else layer.weight
+            matrix = torch.vstack([weight.permute(2, 3, 1, 0).flatten(0, 2), layer.bias])
             yield name, matrix.detach().half().contiguous().numpy()
 
 

@@ -137,7 +137,7 @@ def test_finds_the_panes_and_none_of_the_furniture(tissues, layout, style):
     assert not found.field[~near_a_pane].any()
 
 
-@pytest.mark.parametrize("style", ["black", "grey", "window", "jpeg", "sepia"])
+@pytest.mark.parametrize("style", ["black", "grey", "sepia"])
 @pytest.mark.parametrize("layout", ["convex", "linear", "split", "spectrum"])
 def test_the_banner_changes_nothing(tissues, layout, style):
     first, *others = (
@@ -146,6 +146,18 @@ def test_the_banner_changes_nothing(tissues, layout, style):
     )
     for other in others:
         assert_same(first, other)
+
+
+@pytest.mark.parametrize("style", ["window", "jpeg", "noisy"])
+@pytest.mark.parametrize("layout", ["convex", "linear", "split", "spectrum"])
+def test_a_banner_that_is_not_plain_stays_out_and_moves_only_the_rim(tissues, layout, style):
+    first, *others = (
+        find_tissue(scan_of(compose(tissues[2], layout, style, banner)[0]))
+        for banner in ("DOE, JANE", "", "WWMM#@8 " * 12)
+    )
+    for other in others:
+        assert not other.field[:66].any()
+        assert dice(first.mask, other.mask) > 0.99
 
 
 @pytest.mark.parametrize("level", [0, 50])

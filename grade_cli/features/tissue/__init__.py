@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from grade_cli.features.tissue.boxes import find_boxes
 from grade_cli.features.tissue.colour import find_colour
 from grade_cli.features.tissue.field import declared, find_field
 from grade_cli.features.tissue.healing import heal
 from grade_cli.features.tissue.marks import find_marks
 from grade_cli.features.tissue.network import run_network
-from grade_cli.features.tissue.overview import at_usual_size, overview, without_banner
+from grade_cli.features.tissue.overview import GRAIN, at_usual_size, overview, without_banner
 from grade_cli.features.tissue.pixels import Picture, opened, stretched, window
 from grade_cli.features.tissue.refusal import refuse_air, refuse_covered, refuse_empty, refuse_tiny
 from grade_cli.inputs.scan import Scan
@@ -60,8 +61,13 @@ def find_tissue(scan: Scan) -> Tissue:
 
 def _panes_and_marks(grey: Picture, colour: Picture | None) -> tuple[Picture, Picture]:
     screen, banner = without_banner(at_usual_size(grey))
-    is_pane, has_ink, in_air = cv2.split(run_network("layout", overview(screen, colour, banner)[None])[0])
+    cells = overview(screen, colour, banner)
+    refuse_empty(cells[..., GRAIN])
+    is_pane, has_ink, in_air = cv2.split(run_network("layout", cells[None])[0])
     refuse_air(in_air.mean())
     panes = find_field(screen, is_pane)
     panes[banner] = 0
-    return stretched(panes, grey.shape), stretched(find_marks(screen, panes, has_ink), grey.shape)
+    marks = find_marks(screen, panes, has_ink)
+    for where in find_boxes(screen, marks):
+        panes[where] = 0
+    return stretched(panes, grey.shape), stretched(marks, grey.shape)

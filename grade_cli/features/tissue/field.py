@@ -3,11 +3,13 @@
 import cv2
 import numpy as np
 
-from grade_cli.features.tissue.pixels import Picture, above, grow, opened, shrink, window
+from grade_cli.features.tissue.pixels import Picture, Window, above, framed, grow, opened, plain_rows, shrink, window
 from grade_cli.inputs.scan import Region
 
 LEAST_PANE = 0.1  # of the largest
-RECTANGULAR = 0.95  # the share of its box that a rectangular pane fills
+LEAST_HOLE = 0.004  # of the picture; a smaller one is a mark on dark tissue, not a box
+RECTANGULAR = 0.85  # the share of its box that a rectangular pane fills, bulges and all
+STRAIGHT = 0.65  # the share of a rectangle's side that the network must find in line
 RIM = 3  # pixels by which the network may overshoot a pane's edge
 
 
@@ -15,49 +17,63 @@ def find_field(grey: Picture, odds: Picture) -> Picture:
     """The mask of the panes. A sector keeps the network's outline, and a rectangle is fitted."""
     levels = np.clip(128 + 8 * odds, 0, 255).astype(np.uint8)
     found = above(cv2.resize(levels, grey.shape[::-1]), 127)
-    panes = cv2.findContours(found, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    panes = []
+    for outline in cv2.findContours(found, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        area = cv2.contourArea(outline, oriented=True)  # positive for a hole
+        if area <= 0:
+            panes.append(outline)
+        elif area < LEAST_HOLE * grey.size:
+            cv2.fillPoly(found, [outline], (255,))
     least = LEAST_PANE * max(map(cv2.contourArea, panes), default=0)
-    sectors, rectangles = [], []
+    field, sectors = np.zeros_like(grey), []
     for pane in (pane for pane in panes if cv2.contourArea(pane) > least):
-        width, height = cv2.boundingRect(pane)[2:]
-        is_rectangle = cv2.contourArea(pane) > RECTANGULAR * width * height
-        (rectangles if is_rectangle else sectors).append(pane)
-
-    field = np.zeros_like(grey)
+        if where := _rectangle(grey, found, pane):
+            field[where] = _without_boxes(grey[where], found[where], max(grey.shape) // len(odds))
+        else:
+            sectors.append(pane)
     if sectors:
-        field = _without_backdrop(grey, cv2.fillPoly(field, sectors, (255,)) & found)
-    for pane in rectangles:
-        rows, columns = window(cv2.boundingRect(pane))
-        where = _between_edges(grey[:, columns][:, ::4], rows), _between_edges(grey[rows][::4].T, columns)
-        field[where] = 255
-        field[rows, columns] &= ~_boxes(~found[rows, columns], max(grey.shape) // len(odds))
+        field |= _without_backdrop(grey, cv2.fillPoly(np.zeros_like(grey), sectors, (255,)) & found)
+    return field
+
+
+def _rectangle(grey: Picture, found: Picture, pane: Picture) -> Window | None:
+    """The pane's exact edges, if all four are straight."""
+    left, top, width, height = cv2.boundingRect(pane)
+    if cv2.contourArea(pane) < RECTANGULAR * width * height:
+        return None
+    rows, columns = window((left, top, width, height))
+    some_rows, some_columns = (slice(each.start, each.stop, 8) for each in (rows, columns))
+    down = _edges(grey[:, some_columns], found[rows, some_columns], top)
+    across = _edges(grey[some_rows].T, found[some_rows, columns].T, left)
+    return (down, across) if down and across else None
+
+
+def _edges(lines: Picture, pane: Picture, offset: int) -> slice | None:
+    """The lines between the strongest steps near the pane's first and last. It starts at `offset`."""
+    reach, edges = max(len(lines) // 64, 3), []
+    for ends in (offset + pane.argmax(axis=0), offset + len(pane) - pane[::-1].argmax(axis=0)):
+        place = int(np.sort(ends)[len(ends) // 2])
+        if np.mean(np.abs(ends - place) <= reach / 2) < STRAIGHT:
+            return None
+        if 0 < place < len(lines):
+            first = max(place - reach, 1)
+            steps = np.abs(np.diff(lines[first - 1 : place + reach].astype(np.int16), axis=0))
+            place = first + int(np.sqrt(steps).sum(axis=1).argmax())  # a long step outweighs a high one
+        edges.append(place)
+    return slice(*edges) if edges[0] < edges[1] else None
+
+
+def _without_boxes(grey: Picture, found: Picture, cell: int) -> Picture:
+    """A rectangle's mask, less what the network leaves out in bulk, and the gutters of a split screen."""
+    field = ~grow(opened(framed(~found, 1), cell // 2 + 1), 1)[1:-1, 1:-1]
+    field[plain_rows(grey[:, ::8].copy())] = field[:, plain_rows(grey[::8].T)] = 0
     return field
 
 
 def _without_backdrop(grey: Picture, field: Picture) -> Picture:
     """A strip of backdrop left in the field would be its strongest edge."""
-    level = np.bincount(grey[::8, ::8][field[::8, ::8] == 0], minlength=1).argmax()
-    is_backdrop = cv2.inRange(grey, np.array(level - 1.0), np.array(level + 1.0))
-    return field & (shrink(field, RIM) | ~is_backdrop)
-
-
-def _between_edges(lines: Picture, rough: slice) -> slice:
-    """Move each end of a run of lines to the strongest step nearby, or to the side of the picture."""
-    reach = max(len(lines) // 64, 3)
-
-    def edge(place: int) -> int:
-        if not 0 < place < len(lines):
-            return place
-        first = max(place - reach, 1)
-        steps = np.abs(np.diff(lines[first - 1 : place + reach].astype(np.int16), axis=0)).mean(axis=1)
-        return first + int(steps.argmax())
-
-    return slice(edge(rough.start), edge(rough.stop))
-
-
-def _boxes(left_out: Picture, cell: int) -> Picture:
-    """What the network leaves out of a rectangle, apart from its uneven edges and rounded corners."""
-    return grow(opened(left_out, cell // 2 + 1), 1)
+    level = int(np.bincount(grey[::8, ::8][field[::8, ::8] == 0], minlength=1).argmax())
+    return field & (shrink(field, RIM) | above(grey, level + 1) | ~above(grey, level - 2))
 
 
 def declared(regions: tuple[Region, ...], shape: tuple[int, ...]) -> Picture:

@@ -5,12 +5,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from grade_cli.features.tissue.network import run_network
-from grade_cli.features.tissue.pixels import Picture, above, grow, parts_touching, stretched, window
+from grade_cli.features.tissue.pixels import Picture, above, framed, grow, parts_touching, shrink, stretched, window
 
 TILE = 32  # pixels
 CONTEXT = 8  # pixels around a tile that the network also sees
 BATCH = 8  # tiles; more would not fit the processor's cache
-SUSPECT = -0.5  # log odds of ink in the overview, above which a tile is looked at
+# Log odds of ink in a cell, above which its tile is looked at. A pane's own edge is as sharp as ink.
+SUSPECT, SUSPECT_AT_EDGE = -1.5, 0.8
 SURE, LIKELY = 2.0, -0.5  # log odds of ink. A mark is sure somewhere, and goes on for as long as it is likely
 FRINGE = 1  # pixels around a mark that its smoothing reaches
 
@@ -23,11 +24,12 @@ BORDERS[:, [0, -1]] = 0
 
 def find_marks(grey: Picture, field: Picture, suspicion: Picture) -> Picture:
     """The mask of the marks. `suspicion` is the layout network's log odds of ink in each cell."""
-    in_field = stretched(field, suspicion.shape) > 0
-    suspects = _tiles_of(in_field & (suspicion > SUSPECT), grey.shape)
+    in_field = stretched(field, suspicion.shape)
+    least = np.where(shrink(framed(in_field, 1), 1)[1:-1, 1:-1], SUSPECT, SUSPECT_AT_EDGE)
+    suspects = _tiles_of(in_field & (suspicion > least), grey.shape)
     if not suspects.any():
         return np.zeros_like(grey)
-    certainty = _search(grey, suspects, _tiles_of(grow(in_field.view(np.uint8), 1), grey.shape))
+    certainty = _search(grey, suspects, _tiles_of(grow(in_field, 1), grey.shape))
     where = window(cv2.boundingRect(certainty), 1)
     if cv2.countNonZero(certainty):
         certainty[where] = parts_touching(certainty[where].copy(), above(certainty[where], 1))

@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from safetensors.numpy import load
 
 from grade_cli.features.tissue.pixels import Picture
@@ -25,18 +25,21 @@ def run_network(name: str, pictures: Picture) -> Picture:
     def layer(part: str, values: Picture, side: int = 1, stride: int = 1) -> Picture:
         return _convolve(values, weights[f"{name}.{part}"], side, stride)
 
-    levels = [_rectify(layer("stem", pictures * np.float32(1 / 255), 4, 2))]
+    levels = [_rectify(layer("stem", pictures, 4, 2))]
     while f"{name}.down.{(depth := len(levels) - 1)}" in weights:
         halved = _rectify(layer(f"down.{depth}", levels[-1], 3, 2))
         levels.append(_rectify(layer(f"across.{depth}", halved, 3)))
     values = levels.pop()
     for depth, finer in reversed(list(enumerate(levels))):
-        finer += layer(f"up.{depth}", values).repeat(2, axis=2).repeat(2, axis=1)
+        coarser = layer(f"up.{depth}", values).repeat(2, axis=2)
+        finer[:, ::2] += coarser
+        finer[:, 1::2] += coarser
         values = _rectify(layer(f"merge.{depth}", finer, 3 if depth else 1))
     return layer("head", values)
 
 
 def _convolve(values: Picture, matrix: Picture, side: int, stride: int) -> Picture:
+    """One matrix product, with a row for each place's neighbourhood."""
     count, height, width, channels = values.shape
     size = count, height // stride, width // stride
     if side > 1:
@@ -44,12 +47,13 @@ def _convolve(values: Picture, matrix: Picture, side: int, stride: int) -> Pictu
         padded[:, 1:-1, 1:-1] = values
         picture, row, column, channel = padded.strides
         steps = picture, stride * row, stride * column, row, channel
-        values = as_strided(padded, (*size, side, side * channels), steps)
-    result = values.reshape(-1, len(matrix) - 1) @ matrix[:-1]
-    result = result.reshape(-1, size[2] * matrix.shape[1])  # NumPy adds to long rows faster
-    result += np.tile(matrix[-1], size[2])
+        values = np.ndarray((*size, side, side * channels), np.float32, padded, strides=steps)
+    result = (values.reshape(-1, len(matrix) - 1) @ matrix[:-1]).reshape(count, size[1], -1)
+    result += matrix[-1:].repeat(size[2], axis=0).ravel()  # NumPy adds to long rows faster
     return result.reshape(*size, -1)
 
 
 def _rectify(values: Picture) -> Picture:
-    return np.maximum(values, 0, out=values)
+    rows = values.reshape(-1, values.shape[-1])
+    cv2.threshold(rows, 0, 0, cv2.THRESH_TOZERO, rows)
+    return values

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from grade_cli.features.tissue.pixels import Picture, box, opened, reduced, stretched
+from grade_cli.features.tissue.pixels import Picture, box, opened, plain_rows, reduced, stretched
 
 SIDE = 128  # cells
+GRAIN = 3  # which of a cell's levels says how much it varies with depth
 USUAL_SIZE = 900  # pixels; the root of the area of a scanner's screen
 BANNER_SHARE = 6  # a banner lies in the top sixth
 STROKE = 4  # pixels; half the width of the boldest writing
@@ -22,14 +23,10 @@ def without_banner(grey: Picture) -> tuple[Picture, Picture]:
     """Wipe the top rows that hold only writing, so that no later step can depend on a name; and say which."""
     top = grey[: len(grey) // BANNER_SHARE]
     # Dark speckle is as thin as writing, but no plain row lies under it.
-    ground = opened(top, STROKE)[: _plain_rows(top).max(initial=-1) + 1]
-    wiped, rows = grey.copy(), _plain_rows(ground)
+    ground = opened(top, STROKE)[: plain_rows(top).max(initial=-1) + 1]
+    wiped, rows = grey.copy(), plain_rows(ground)
     wiped[rows] = ground[rows]
     return wiped, rows
-
-
-def _plain_rows(picture: Picture) -> Picture:
-    return np.flatnonzero(picture.min(axis=1) == picture.max(axis=1))
 
 
 def overview(grey: Picture, colour: Picture | None, banner: Picture) -> Picture:

@@ -36,6 +36,8 @@ def opened(picture: Picture, radius: int) -> Picture:
 
 def stretched(picture: Picture, shape: Sequence[int]) -> Picture:
     """The picture at another height and width, with no new levels."""
+    if picture.shape[:2] == tuple(shape[:2]):
+        return picture
     return cv2.resize(picture, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
@@ -55,6 +57,11 @@ def window(rectangle: Sequence[int], margin: int = 0) -> Window:
     return slice(max(top - margin, 0), top + height + margin), slice(
         max(left - margin, 0), left + width + margin
     )
+
+
+def plain_rows(picture: Picture) -> Picture:
+    """The indices of the rows that have one level."""
+    return np.flatnonzero(picture.min(axis=1) == picture.max(axis=1))
 
 
 def places_of(mask: Picture) -> Picture:
