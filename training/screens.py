@@ -13,7 +13,17 @@ from training.others import document, render, trace_pane
 from training.panes import add_foci, air_pane, geometry, tissue_pane
 
 SIZES = ((480, 640), (540, 800), (576, 720), (600, 800), (660, 960), (768, 1024), (720, 1280), (852, 1136))
-KINDS = {"single": 27, "real": 17, "bare": 18, "split": 8, "trace": 13, "air": 7, "render": 5, "document": 3, "blank": 2}
+KINDS = {
+    "single": 27,
+    "real": 17,
+    "bare": 18,
+    "split": 8,
+    "trace": 13,
+    "air": 7,
+    "render": 5,
+    "document": 3,
+    "blank": 2,
+}
 
 
 def compose(sources, photographs, number):
@@ -161,7 +171,11 @@ def _draw_panes(canvas, sources, photographs, kind, left, top, width, height):
             int(height * uniform(0.7, 0.95)),
         )
     elif kind == "split" or (kind == "render" and maybe(0.35)):
-        rows, gap, inset = choice((1, 2)), choice((0, 2, whole(0, 30), whole(8, 30))), uniform(0, 0.12) * width
+        rows, gap, inset = (
+            choice((1, 2)),
+            choice((0, 2, whole(0, 30), whole(8, 30))),
+            uniform(0, 0.12) * width,
+        )
         wide, tall = (width - 2 * inset - gap) // 2, (height * uniform(0.7, 1) - gap) // rows
         for index in range(2 * rows):
             draw = surface if kind == "render" and index == 2 * rows - 1 else b_mode

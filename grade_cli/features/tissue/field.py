@@ -3,13 +3,26 @@
 import cv2
 import numpy as np
 
-from grade_cli.features.tissue.pixels import Picture, Window, above, framed, grow, opened, plain_rows, shrink, window
+from grade_cli.features.tissue.overview import BANNER_SHARE
+from grade_cli.features.tissue.pixels import (
+    Picture,
+    Window,
+    above,
+    box,
+    framed,
+    grow,
+    opened,
+    plain_rows,
+    shrink,
+    window,
+)
 from grade_cli.inputs.scan import Region
 
 LEAST_PANE = 0.1  # of the largest
 LEAST_HOLE = 0.004  # of the picture; a smaller one is a mark on dark tissue, not a box
 RECTANGULAR = 0.85  # the share of its box that a rectangular pane fills, bulges and all
 STRAIGHT = 0.65  # the share of a rectangle's side that the network must find in line
+PAINT = 3  # levels by which a shaded or compressed banner varies nearby
 RIM = 3  # pixels by which the network may overshoot a pane's edge
 
 
@@ -32,8 +45,21 @@ def find_field(grey: Picture, odds: Picture) -> Picture:
         else:
             sectors.append(pane)
     if sectors:
-        field |= _without_backdrop(grey, cv2.fillPoly(np.zeros_like(grey), sectors, (255,)) & found)
+        found &= cv2.fillPoly(np.zeros_like(grey), sectors, (255,))
+        found[: _banner_end(grey, found)] = 0
+        field |= _without_backdrop(grey, found)
     return field
+
+
+def _banner_end(grey: Picture, field: Picture) -> int:
+    """The row under a banner that lies on a sector, where smooth paint gives way all along one line; or 0."""
+    top = grey[: len(grey) // BANNER_SHARE]
+    is_paint = cv2.morphologyEx(top, cv2.MORPH_GRADIENT, box(7, 3))[:-3] <= PAINT
+    is_step = cv2.absdiff(top[:-3], top[3:]) > 2 * PAINT
+    inside = field[6 : len(top) + 3] > 0
+    ends = np.count_nonzero(is_paint & is_step & inside, axis=1)
+    rows = np.flatnonzero((ends > 0.4 * np.count_nonzero(inside, axis=1)) & (ends > grey.shape[1] / 10))
+    return int(rows[-1]) + 3 if len(rows) else 0
 
 
 def _rectangle(grey: Picture, found: Picture, pane: Picture) -> Window | None:

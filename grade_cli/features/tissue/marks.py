@@ -5,7 +5,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from grade_cli.features.tissue.network import run_network
-from grade_cli.features.tissue.pixels import Picture, above, framed, grow, parts_touching, shrink, stretched, window
+from grade_cli.features.tissue.pixels import (
+    Picture,
+    above,
+    framed,
+    grow,
+    opened,
+    parts_touching,
+    shrink,
+    stretched,
+    window,
+)
 
 TILE = 32  # pixels
 CONTEXT = 8  # pixels around a tile that the network also sees
@@ -13,6 +23,7 @@ BATCH = 8  # tiles; more would not fit the processor's cache
 # Log odds of ink in a cell, above which its tile is looked at. A pane's own edge is as sharp as ink.
 SUSPECT, SUSPECT_AT_EDGE = -1.5, 0.8
 SURE, LIKELY = 2.0, -0.5  # log odds of ink. A mark is sure somewhere, and goes on for as long as it is likely
+STRIP = 3  # half the width in pixels of a strip that goes with the marks beside it
 FRINGE = 1  # pixels around a mark that its smoothing reaches
 
 HALF, MARGIN = TILE // 2, CONTEXT // 2  # the same in the network's answer, which is half the size
@@ -34,7 +45,11 @@ def find_marks(grey: Picture, field: Picture, suspicion: Picture) -> Picture:
     if cv2.countNonZero(certainty):
         certainty[where] = parts_touching(certainty[where].copy(), above(certainty[where], 1))
     ink = stretched(certainty, np.multiply(certainty.shape, 2))
-    return grow(ink[: grey.shape[0], : grey.shape[1]], FRINGE)
+    marks = grow(ink[: grey.shape[0], : grey.shape[1]], FRINGE)
+    # A strip between marks, or between a mark and the pane's edge, is mostly the ground of the writing.
+    where = window(cv2.boundingRect(marks), 3 * STRIP)
+    marks[where] = grow(marks[where], STRIP) & ~opened(field[where] & ~marks[where], STRIP)
+    return marks
 
 
 def _tiles_of(cells: Picture, shape: tuple[int, ...]) -> Picture:
