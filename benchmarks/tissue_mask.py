@@ -7,6 +7,7 @@ import argparse
 import csv
 import json
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import cv2
@@ -122,14 +123,28 @@ def sectors(data, held_out):
     )
 
 
+def foci_kept(folder, row, rng):
+    """After each finish, the share kept of all foci, and of those clear of the scan's own writing and edges.
+
+    Some outlines run on under the scanner's settings, so foci are drawn on the writing too.
+    """
+    scan = read_scan(folder / row["path"])
+    clear = cv2.erode(mask_of(scan).view(np.uint8), np.ones((9, 9)))
+    for finish, (grey, spots) in spoilt(
+        *with_foci(scan.grey, outline(folder / row["mask"]), rng), rng
+    ).items():
+        mask = mask_of(Scan(grey))
+        is_clear = cv2.resize(clear, grey.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+        yield finish, mask[spots].mean(), mask[spots & is_clear].mean()
+
+
 def foci(data, held_out):
-    kept = {}
+    kept = defaultdict(list)
     for folder in (data / "placenta", data / "liver"):
         for index, row in enumerate(row for row in rows_of(folder, held_out) if row["mask"]):
-            rng = np.random.default_rng(index)
-            drawn = with_foci(read_scan(folder / row["path"]).grey, outline(folder / row["mask"]), rng)
-            for finish, (grey, spots) in spoilt(*drawn, rng).items():
-                kept.setdefault(finish, []).append((mask_of(Scan(grey))[spots].mean(), row["patient"]))
+            for finish, of_all, of_clear in foci_kept(folder, row, np.random.default_rng(index)):
+                kept[finish].append((of_all, row["patient"]))
+                kept[f"{finish}, clear of writing"].append((of_clear, row["patient"]))
     for finish, shares in kept.items():
         (worst, name), poor = min(shares), sum(share < 0.97 for share, _ in shares)
         yield f"Foci kept, {finish}", f"worst {worst:.1%} ({name}); {poor} of {len(shares)} images under 97%"

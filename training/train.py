@@ -15,7 +15,7 @@ from training.examples import FOCUS, write_examples
 from training.sources import UNKNOWN
 from training.unet import Muon, UNet
 
-SCREENS, SHARD = 16000, 1000
+SCREENS, SHARD = 12000, 1000
 cross_entropy = functional.binary_cross_entropy_with_logits
 
 
@@ -59,7 +59,7 @@ def mirrored(name, batch):
 
 # Input channels, widths, outputs; the arrays that it learns from, its losses, its batch and its steps.
 NETWORKS = {
-    "layout": ((7, (16, 24, 32, 40, 40), 3), ("overviews", "layouts", "is_air"), layout_losses, 16, 12000),
+    "layout": ((7, (16, 24, 32, 40, 40), 3), ("overviews", "layouts", "is_air"), layout_losses, 16, 10000),
     "ink": ((1, (16, 24, 32), 1), ("tiles", "tile_labels"), ink_losses, 64, 16000),
 }
 

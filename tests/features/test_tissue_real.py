@@ -10,7 +10,7 @@ import pytest
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, generate_uid
 
-from benchmarks.tissue_mask import mask_of, outline, rows_of, screen_faults, spoilt, with_foci
+from benchmarks.tissue_mask import foci_kept, mask_of, outline, rows_of, screen_faults
 from grade_cli.errors import Ungradable
 from grade_cli.features.tissue import find_tissue
 from grade_cli.inputs.files import read_scan
@@ -46,9 +46,8 @@ def test_a_liver_with_faint_depths_is_not_taken_for_air(shared_data):
 def test_calcifications_stay_whatever_the_export_did(shared_data, name):
     folder, rng = shared_data / name, np.random.default_rng(0)
     for row in [row for row in rows_of(folder, held_out=True) if row["mask"]][::8]:
-        drawn = with_foci(read_scan(folder / row["path"]).grey, outline(folder / row["mask"]), rng)
-        for finish, (grey, foci) in spoilt(*drawn, rng).items():
-            assert mask_of(Scan(grey))[foci].mean() >= 0.97, (row["path"], finish)
+        for finish, _, kept in foci_kept(folder, row, rng):
+            assert kept >= 0.97, (row["path"], finish)
 
 
 def page(paper, grain, size):

@@ -168,6 +168,28 @@ def test_a_banner_that_abuts_the_tissue_changes_nothing(tissues, level):
         assert_same(*(find_tissue(Scan(np.vstack([banner, tissue]))) for banner in banners))
 
 
+@pytest.mark.parametrize("finish", ["plain", "jpeg"])
+def test_a_shaded_banner_that_lies_on_a_sector_stays_out(tissues, finish):
+    for tissue in tissues:
+        grey = np.pad(tissue, ((0, HEIGHT), (0, WIDTH)), "reflect")[:HEIGHT, :WIDTH] * fan(
+            400, -420, 0, 990, 28
+        )
+        grey[:68] = np.tile(np.linspace(75, 30, 34), 2)[:, None]
+        cv2.putText(grey, "ROE, MARY  5512", (400, 59), cv2.FONT_HERSHEY_SIMPLEX, 0.6, 230)
+        field = find_tissue(Scan(as_jpeg(grey) if finish == "jpeg" else grey)).field
+        assert not field[:64].any()
+        assert field[80:500, 300:500].mean() > 0.98
+
+
+def test_nothing_outside_the_declared_pane_changes_anything(tissues):
+    rgb = compose(tissues[2], "convex", "black")[0]
+    grey, regions = scan_of(rgb).grey, (Region("tissue", 110, 70, 690, 505),)
+    littered = np.where(
+        rectangle(110, 70, 690, 505), grey, np.random.default_rng(0).integers(0, 256, grey.shape)
+    )
+    assert_same(*(find_tissue(Scan(np.uint8(each), regions=regions)) for each in (grey, littered)))
+
+
 def test_declared_panes_are_all_kept_and_declared_traces_dropped(tissues):
     grey = np.pad(tissues[0], ((0, HEIGHT), (0, WIDTH)), "reflect")[:HEIGHT, :WIDTH]
     boxes = (20, 30, 500, 330), (520, 100, 700, 330)

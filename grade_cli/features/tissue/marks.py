@@ -23,6 +23,8 @@ BATCH = 8  # tiles; more would not fit the processor's cache
 # Log odds of ink in a cell, above which its tile is looked at. A pane's own edge is as sharp as ink.
 SUSPECT, SUSPECT_AT_EDGE = -1.5, 0.8
 SURE, LIKELY = 2.0, -0.5  # log odds of ink. A mark is sure somewhere, and goes on for as long as it is likely
+SPECK, LONE = 4, 5  # at half size: the width of a speck, and half its distance from any other ink
+SCALE_ZONE = 6  # cells from the edge of a pane
 STRIP = 3  # half the width in pixels of a strip that goes with the marks beside it
 FRINGE = 1  # pixels around a mark that its smoothing reaches
 
@@ -41,15 +43,25 @@ def find_marks(grey: Picture, field: Picture, suspicion: Picture) -> Picture:
     if not suspects.any():
         return np.zeros_like(grey)
     certainty = _search(grey, suspects, _tiles_of(grow(in_field, 1), grey.shape))
+    if certainty.max() < 2:
+        return np.zeros_like(grey)
     where = window(cv2.boundingRect(certainty), 1)
-    if cv2.countNonZero(certainty):
-        certainty[where] = parts_touching(certainty[where].copy(), above(certainty[where], 1))
+    certainty[where] = parts_touching(certainty[where].copy(), above(certainty[where], 1))
+    _spare_specks(certainty, stretched(shrink(framed(in_field, 1), SCALE_ZONE)[1:-1, 1:-1], certainty.shape))
     ink = stretched(certainty, np.multiply(certainty.shape, 2))
     marks = grow(ink[: grey.shape[0], : grey.shape[1]], FRINGE)
     # A strip between marks, or between a mark and the pane's edge, is mostly the ground of the writing.
     where = window(cv2.boundingRect(marks), 3 * STRIP)
     marks[where] = grow(marks[where], STRIP) & ~opened(field[where] & ~marks[where], STRIP)
     return marks
+
+
+def _spare_specks(ink: Picture, middle: Picture) -> None:
+    """A lone speck may be a calcification, however sharp. Only by the pane's edge is it a dot of a scale."""
+    for outline in cv2.findContours(grow(ink, LONE), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = cv2.boundingRect(outline)
+        if max(width, height) <= SPECK + 2 * LONE and middle[top + height // 2, left + width // 2]:
+            ink[top : top + height, left : left + width] = 0
 
 
 def _tiles_of(cells: Picture, shape: tuple[int, ...]) -> Picture:

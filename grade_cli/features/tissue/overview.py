@@ -7,7 +7,7 @@ from grade_cli.features.tissue.pixels import Picture, box, opened, plain_rows, r
 
 SIDE = 128  # cells
 GRAIN = 3  # which of a cell's levels says how much it varies with depth
-USUAL_SIZE = 900  # pixels; the root of the area of a scanner's screen
+USUAL_ROWS = 600  # of a scanner's screen
 BANNER_SHARE = 6  # a banner lies in the top sixth
 STROKE = 4  # pixels; half the width of the boldest writing
 LOGARITHM = (np.log1p(np.arange(256)) * 255 / np.log(256)).astype(np.uint8)
@@ -15,7 +15,7 @@ LOGARITHM = (np.log1p(np.arange(256)) * 255 / np.log(256)).astype(np.uint8)
 
 def at_usual_size(grey: Picture) -> Picture:
     """A much larger screen is reduced, which bounds the cost and makes its ink as thin as any other."""
-    factor = min(round(grey.size**0.5 / USUAL_SIZE), min(grey.shape) // 64)
+    factor = min(round(len(grey) / USUAL_ROWS), min(grey.shape) // 64)
     return reduced(grey, factor) if factor > 1 else grey
 
 
