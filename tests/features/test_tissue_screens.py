@@ -137,7 +137,7 @@ def test_finds_the_panes_and_none_of_the_furniture(tissues, layout, style):
     assert not found.field[~near_a_pane].any()
 
 
-@pytest.mark.parametrize("style", ["black", "grey", "window", "jpeg", "sepia"])
+@pytest.mark.parametrize("style", ["black", "grey", "sepia"])
 @pytest.mark.parametrize("layout", ["convex", "linear", "split", "spectrum"])
 def test_the_banner_changes_nothing(tissues, layout, style):
     first, *others = (
@@ -148,12 +148,46 @@ def test_the_banner_changes_nothing(tissues, layout, style):
         assert_same(first, other)
 
 
+@pytest.mark.parametrize("style", ["window", "jpeg", "noisy"])
+@pytest.mark.parametrize("layout", ["convex", "linear", "split", "spectrum"])
+def test_a_banner_that_is_not_plain_stays_out_and_moves_only_the_rim(tissues, layout, style):
+    first, *others = (
+        find_tissue(scan_of(compose(tissues[2], layout, style, banner)[0]))
+        for banner in ("DOE, JANE", "", "WWMM#@8 " * 12)
+    )
+    for other in others:
+        assert not other.field[:66].any()
+        assert dice(first.mask, other.mask) > 0.99
+
+
 @pytest.mark.parametrize("level", [0, 50])
 def test_a_banner_that_abuts_the_tissue_changes_nothing(tissues, level):
     for tissue in tissues:
         banners = [np.full((36, tissue.shape[1]), level, np.uint8) for _ in range(2)]
         cv2.putText(banners[1], "WAMM#8 " * 9, (8, 29), cv2.FONT_HERSHEY_SIMPLEX, 0.6, 255)
         assert_same(*(find_tissue(Scan(np.vstack([banner, tissue]))) for banner in banners))
+
+
+@pytest.mark.parametrize("finish", ["plain", "jpeg"])
+def test_a_shaded_banner_that_lies_on_a_sector_stays_out(tissues, finish):
+    for tissue in tissues:
+        grey = np.pad(tissue, ((0, HEIGHT), (0, WIDTH)), "reflect")[:HEIGHT, :WIDTH] * fan(
+            400, -420, 0, 990, 28
+        )
+        grey[:68] = np.tile(np.linspace(75, 30, 34), 2)[:, None]
+        cv2.putText(grey, "ROE, MARY  5512", (400, 59), cv2.FONT_HERSHEY_SIMPLEX, 0.6, 230)
+        field = find_tissue(Scan(as_jpeg(grey) if finish == "jpeg" else grey)).field
+        assert not field[:64].any()
+        assert field[80:500, 300:500].mean() > 0.98
+
+
+def test_nothing_outside_the_declared_pane_changes_anything(tissues):
+    rgb = compose(tissues[2], "convex", "black")[0]
+    grey, regions = scan_of(rgb).grey, (Region("tissue", 110, 70, 690, 505),)
+    littered = np.where(
+        rectangle(110, 70, 690, 505), grey, np.random.default_rng(0).integers(0, 256, grey.shape)
+    )
+    assert_same(*(find_tissue(Scan(np.uint8(each), regions=regions)) for each in (grey, littered)))
 
 
 def test_declared_panes_are_all_kept_and_declared_traces_dropped(tissues):
