@@ -18,7 +18,8 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 from grade_cli.arrays import Mask
-from grade_cli.features.descriptors.surroundings import SIDE, Surroundings
+from grade_cli.features.descriptors.surroundings import Surroundings
+from grade_cli.features.outline import SIDE
 from grade_cli.features.ultrasound import Ultrasound
 from grade_cli.inputs.files import read_scan
 from grade_cli.inputs.mask_files import read_mask

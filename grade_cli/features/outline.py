@@ -67,7 +67,7 @@ def cells_of(region: Mask, box: Box) -> Mask:
     return np.asarray(cv2.resize(shares, (SIDE, SIDE), interpolation=cv2.INTER_AREA) > 0.5)
 
 
-def dice(first: Mask, second: Mask) -> float:
+def dice(first: Mask | Floats, second: Mask | Floats) -> float:
     """Twice the overlap over the sum of the areas: 1 for the same region, 0 for none in common."""
-    both, areas = np.count_nonzero(first & second), np.count_nonzero(first) + np.count_nonzero(second)
-    return float(2 * both / areas) if areas else 0.0
+    areas = float(first.sum() + second.sum())
+    return 2 * float((first * second).sum()) / areas if areas else 0.0

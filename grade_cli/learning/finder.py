@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grade_cli.arrays import Floats, Indices, Mask
-from grade_cli.features.descriptors.surroundings import SIDE
+from grade_cli.features.outline import SIDE, dice
 from grade_cli.learning.bases import Images
-from grade_cli.learning.outlining import ON_TISSUE, agreed, dice, in_patches, outline_of, snapped, unit
 from grade_cli.learning.perceptron import fit_perceptron, log_odds, sigmoid
 from grade_cli.learning.presence import at_their_prevalence, fit_presence, presence
+from grade_cli.learning.tracing import ON_TISSUE, agreed, in_patches, outline_of, snapped, unit
 from grade_cli.storage.cache import Arrays
 
 _NETWORKS = 3

@@ -9,13 +9,14 @@ from safetensors.numpy import load, save
 
 from benchmarks.finder import case_of
 from grade_cli.errors import UsageError
-from grade_cli.features.descriptors.surroundings import SIDE, Surroundings
+from grade_cli.features.descriptors.surroundings import Surroundings
+from grade_cli.features.outline import SIDE, dice
 from grade_cli.inputs.files import read_scan
 from grade_cli.inputs.mask_files import read_mask
 from grade_cli.learning.bases import Images
 from grade_cli.learning.finder import Example, find, fit_finder
-from grade_cli.learning.outlining import dice, outline_of
 from grade_cli.learning.presence import at_their_prevalence
+from grade_cli.learning.tracing import outline_of
 from grade_cli.storage.cache import Cache
 
 GRID, WIDTH = 16, 48

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from grade_cli.features.descriptors.backbone import Backbone
 from grade_cli.features.network import start_pass
+from grade_cli.features.outline import SIDE
 from grade_cli.features.view import Detector, View
 from grade_cli.settings import setting
 from grade_cli.storage.cache import Arrays
 
-SIDE = 128  # outlines are this many cells across the view's box, whatever its shape
 _EARLIER = 1 / 3  # of the network's depth: how far before `depth` a second layer is taken, for its texture
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grade_cli.arrays import Floats, Mask
-from grade_cli.features.descriptors.surroundings import SIDE
+from grade_cli.features.outline import SIDE
 from grade_cli.storage.cache import Arrays
 
 ON_TISSUE = 0.25  # of a patch, for it to be learnt from or believed
@@ -65,11 +65,6 @@ def outline_of(chances: Floats, cut: float, field: Mask) -> Mask:
     small = sizes[:, cv2.CC_STAT_AREA] < _HOLE * outline.sum()
     small[gaps[0, 0]] = False
     return np.asarray((outline | small[gaps[1:-1, 1:-1]]) & field, bool)
-
-
-def dice(first: NDArray[Any], second: NDArray[Any]) -> float:
-    """The overlap of two masks or maps of shares, from 0 to 1. One of them must not be empty."""
-    return float(2 * (first * second).sum() / (first.sum() + second.sum()))
 
 
 def unit(rows: Floats) -> Floats:
