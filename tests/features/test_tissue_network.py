@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from grade_cli.features.tissue import network
-from grade_cli.storage.cache import code_digest
 
 
 @pytest.mark.parametrize(
@@ -28,10 +27,3 @@ def test_numpy_agrees_with_torch(monkeypatch, channels, widths, shape):
 
 def test_the_weights_are_small():
     assert network.WEIGHTS.stat().st_size < 300_000
-
-
-def test_other_weights_empty_the_cache(tmp_path):
-    for name in ("old", "new"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / network.WEIGHTS.name).write_text(name)
-    assert code_digest(tmp_path / "old") != code_digest(tmp_path / "new")

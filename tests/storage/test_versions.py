@@ -79,6 +79,7 @@ def test_all_code_that_fits_is_in_the_key(manifest, tmp_path):
     [
         ("inputs/dicom/frames.py", {"describing"}),
         ("features/descriptors/echo.py", {"describing"}),
+        ("features/tissue/weights.safetensors", {"describing"}),
         ("learning/svm.py", {"fitting", "evaluating"}),
         ("inputs/tables/dates.py", set()),
         ("reports/charts.py", set()),
