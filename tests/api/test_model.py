@@ -60,7 +60,7 @@ def test_spacing_and_masks_work_as_in_a_manifest(cli, tmp_path):
         )
     for given, message in (
         ({"mask": mask}, "spacing is unknown"),
-        ({"pixel_mm": 0.3}, "has no mask"),
+        ({"pixel_mm": 0.3}, "this row has none"),
         ({"pixel_mm": "wide", "mask": mask}, "must be a number"),
         ({"frame": 2}, "only for a file"),
         ({"pixel_mm": 300, "mask": mask}, "in millimetres"),

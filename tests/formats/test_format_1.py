@@ -14,6 +14,13 @@ from tests.studies import read_table, write_table
 
 STORED = Path(__file__).with_name("1")
 
+# That release's mask erased a fifth of grade_2.png as writing. With all of it kept, that release gives these.
+WITH_ALL_TISSUE = {
+    "small": {"p_0": 0.076776, "p_1": 0.041131, "p_2": 0.882093},
+    "default": {"p_0": 0.082945, "p_1": 0.059620, "p_2": 0.857436},
+    "masked": {"p_0": 0.011743, "p_1": 0.005958, "p_2": 0.982299},
+}
+
 
 @pytest.mark.parametrize(
     ("model", "table"),
@@ -21,6 +28,7 @@ STORED = Path(__file__).with_name("1")
 )
 def test_the_model_predicts_what_it_did(cli, model, table):
     expected = read_table((STORED / f"{table}.csv").read_text())
+    expected[2] |= WITH_ALL_TISSUE[model]
     graded = cli("predict", STORED / f"{table}.csv", "--model", STORED / f"{model}.model").rows
     assert [row["predicted"] for row in graded] == [row["predicted"] for row in expected] == ["0", "1", "2"]
     for row, then in zip(graded, expected, strict=True):
