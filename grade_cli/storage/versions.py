@@ -28,6 +28,7 @@ STAGES = {
     "fitting": (
         "learning",
         "ear",
+        "features/torch_network.py",
         "pipeline/fitted.py",
         "pipeline/learn.py",
         "pipeline/vectors.py",

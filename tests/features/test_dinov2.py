@@ -110,7 +110,7 @@ IN_A_FORK = """
 import sys, cv2, numpy as np
 from pathlib import Path
 from grade_cli.features.network import feature_maps
-from grade_cli.pipeline.workers import map_in_workers
+from grade_cli.execution.pool import map_in_workers
 
 def features(side):
     return feature_maps(Path(sys.argv[1]), np.full((side, side, 3), 99, np.uint8), [3])[0][1].tobytes()
