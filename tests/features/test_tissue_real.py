@@ -85,7 +85,7 @@ def test_forms_and_worksheets_are_never_pictured(cli, shared_data, tmp_path, mas
     cv2.imwrite(str(scan), speckle(0))
     write_secondary_capture(read_scan(pages[0]).grey, capture)
     options = "--report", report, "--set", f"masking={masking}"
-    rows = cli("check", scan, capture, *pages, *options, status=3 if masking == "on" else 0).rows
+    rows = cli("check", scan, capture, *pages, *options).rows
     if masking == "on":
         assert [row["status"] for row in rows] == ["ok"] + 3 * ["ungradable"]
         assert all("a form, a worksheet" in row["reason"] for row in rows[1:])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from grade_cli.features.tissue.pixels import Picture, Window, window
+from grade_cli.features.tissue.pixels import Picture, Window, outlines, window
 
 LEAST_WRITING = 16  # pixels wide
 PAINT = (2,)  # levels by which the paint of a box may vary
@@ -15,7 +15,7 @@ def find_boxes(grey: Picture, marks: Picture) -> list[Window]:
     if not cv2.countNonZero(marks):
         return []
     boxes, seen = [], np.zeros(np.add(grey.shape, 2), np.uint8)
-    for outline in cv2.findContours(marks, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+    for outline in outlines(marks):
         left, top, width, _ = bounds = cv2.boundingRect(outline)
         if width < LEAST_WRITING:
             continue

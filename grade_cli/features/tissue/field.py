@@ -19,16 +19,18 @@ from grade_cli.features.tissue.pixels import (
 from grade_cli.inputs.scan import Region
 
 LEAST_PANE = 0.1  # of the largest
+DOUBTFUL = 0.55  # of the best pane's mean log odds
 LEAST_HOLE = 0.004  # of the picture; a smaller one is a mark on dark tissue, not a box
 RECTANGULAR = 0.85  # the share of its box that a rectangular pane fills, bulges and all
 STRAIGHT = 0.65  # the share of a rectangle's side that the network must find in line
 PAINT = 3  # levels by which a shaded or compressed banner varies nearby
+RINGING = 8  # rows by which JPEG blurs the end of a banner
 RIM = 3  # pixels by which the network may overshoot a pane's edge
 
 
 def find_field(grey: Picture, odds: Picture) -> Picture:
     """The mask of the panes. A sector keeps the network's outline, and a rectangle is fitted."""
-    levels = np.clip(128 + 8 * odds, 0, 255).astype(np.uint8)
+    levels = np.clip(128 + 8 * _without_doubtful(odds), 0, 255).astype(np.uint8)
     found = above(cv2.resize(levels, grey.shape[::-1]), 127)
     panes = []
     for outline in cv2.findContours(found, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
@@ -51,15 +53,22 @@ def find_field(grey: Picture, odds: Picture) -> Picture:
     return field
 
 
+def _without_doubtful(odds: Picture) -> Picture:
+    """A patch that the network believes in much less than the best is part of a trace, or of a render."""
+    labels = cv2.connectedComponents((odds > 0).view(np.uint8), connectivity=4)[1].astype(np.intp)
+    belief = np.bincount(labels.ravel(), odds.ravel()) / np.bincount(labels.ravel()).clip(1)
+    return np.where((odds > 0) & (belief[labels] < DOUBTFUL * belief.max()), -odds, odds)
+
+
 def _banner_end(grey: Picture, field: Picture) -> int:
     """The row under a banner that lies on a sector, where smooth paint gives way all along one line; or 0."""
     top = grey[: len(grey) // BANNER_SHARE]
-    is_paint = cv2.morphologyEx(top, cv2.MORPH_GRADIENT, box(7, 3))[:-3] <= PAINT
-    is_step = cv2.absdiff(top[:-3], top[3:]) > 2 * PAINT
-    inside = field[6 : len(top) + 3] > 0
+    is_paint = cv2.morphologyEx(top, cv2.MORPH_GRADIENT, box(7, 3))[:-RINGING] <= PAINT
+    is_step = cv2.absdiff(top[:-RINGING], top[RINGING:]) > 2 * PAINT
+    inside = field[1 : len(is_paint) + 1] > 0
     ends = np.count_nonzero(is_paint & is_step & inside, axis=1)
     rows = np.flatnonzero((ends > 0.4 * np.count_nonzero(inside, axis=1)) & (ends > grey.shape[1] / 10))
-    return int(rows[-1]) + 3 if len(rows) else 0
+    return int(rows[-1]) + 2 if len(rows) else 0
 
 
 def _rectangle(grey: Picture, found: Picture, pane: Picture) -> Window | None:

@@ -11,7 +11,7 @@ from grade_cli.features.tissue.pixels import (
     framed,
     grow,
     opened,
-    parts_touching,
+    outlines,
     shrink,
     stretched,
     window,
@@ -22,9 +22,9 @@ CONTEXT = 8  # pixels around a tile that the network also sees
 BATCH = 8  # tiles; more would not fit the processor's cache
 # Log odds of ink in a cell, above which its tile is looked at. A pane's own edge is as sharp as ink.
 SUSPECT, SUSPECT_AT_EDGE = -1.5, 0.8
-SURE, LIKELY = 2.0, -0.5  # log odds of ink. A mark is sure somewhere, and goes on for as long as it is likely
+POSSIBLE, LIKELY, SURE = -0.5, 1.5, 3.5  # log odds of ink in a pixel
 SPECK, LONE = 4, 5  # at half size: the width of a speck, and half its distance from any other ink
-SCALE_ZONE = 6  # cells from the edge of a pane
+SCALE_ZONE = 6  # cells from the edge of a pane, within which the dots of a depth scale lie
 STRIP = 3  # half the width in pixels of a strip that goes with the marks beside it
 FRINGE = 1  # pixels around a mark that its smoothing reaches
 
@@ -45,10 +45,8 @@ def find_marks(grey: Picture, field: Picture, suspicion: Picture) -> Picture:
     certainty = _search(grey, suspects, _tiles_of(grow(in_field, 1), grey.shape))
     if certainty.max() < 2:
         return np.zeros_like(grey)
-    where = window(cv2.boundingRect(certainty), 1)
-    certainty[where] = parts_touching(certainty[where].copy(), above(certainty[where], 1))
-    _spare_specks(certainty, stretched(shrink(framed(in_field, 1), SCALE_ZONE)[1:-1, 1:-1], certainty.shape))
-    ink = stretched(certainty, np.multiply(certainty.shape, 2))
+    middle = stretched(shrink(framed(in_field, 1), SCALE_ZONE)[1:-1, 1:-1], certainty.shape)
+    ink = stretched(_believed(certainty, middle), np.multiply(certainty.shape, 2))
     marks = grow(ink[: grey.shape[0], : grey.shape[1]], FRINGE)
     # A strip between marks, or between a mark and the pane's edge, is mostly the ground of the writing.
     where = window(cv2.boundingRect(marks), 3 * STRIP)
@@ -56,12 +54,21 @@ def find_marks(grey: Picture, field: Picture, suspicion: Picture) -> Picture:
     return marks
 
 
-def _spare_specks(ink: Picture, middle: Picture) -> None:
-    """A lone speck may be a calcification, however sharp. Only by the pane's edge is it a dot of a scale."""
-    for outline in cv2.findContours(grow(ink, LONE), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        left, top, width, height = cv2.boundingRect(outline)
-        if max(width, height) <= SPECK + 2 * LONE and middle[top + height // 2, left + width // 2]:
-            ink[top : top + height, left : left + width] = 0
+def _believed(certainty: Picture, middle: Picture) -> Picture:
+    """The patches that are ink. In the `middle` of a pane, a doubtful one or a lone speck may be calcium."""
+    ink, small = np.zeros((2, *certainty.shape), np.uint8)
+    for outline in outlines(certainty):
+        where = window(bounds := cv2.boundingRect(outline))
+        if (peak := certainty[where].max()) == 3:
+            cv2.fillPoly(ink, [outline], (255,))
+        elif peak == 2 and max(bounds[2:]) <= 2 * SPECK:
+            cv2.fillPoly(small, [outline], (255,))
+    ink |= small & (grow(ink, 2 * LONE) | ~middle)
+    for outline in outlines(grow(ink, LONE)):
+        where = window(bounds := cv2.boundingRect(outline))
+        if max(bounds[2:]) <= SPECK + 2 * LONE:
+            ink[where] &= ~middle[where]
+    return ink & above(certainty, 0)
 
 
 def _tiles_of(cells: Picture, shape: tuple[int, ...]) -> Picture:
@@ -74,7 +81,7 @@ def _tiles_of(cells: Picture, shape: tuple[int, ...]) -> Picture:
 
 
 def _search(grey: Picture, wanted: Picture, unseen: Picture) -> Picture:
-    """At half the size, 1 where ink is likely and 2 where it is sure. Ink is followed from tile to tile."""
+    """At half the size, 1 where ink is possible, 2 where likely and 3 where sure. It follows ink across tiles."""
     rows, columns = wanted.shape
     framed = cv2.copyMakeBorder(grey, CONTEXT, TILE + CONTEXT, CONTEXT, TILE + CONTEXT, cv2.BORDER_REPLICATE)
     tiles = sliding_window_view(framed, (TILE + 2 * CONTEXT, TILE + 2 * CONTEXT))[::TILE, ::TILE]
@@ -82,8 +89,8 @@ def _search(grey: Picture, wanted: Picture, unseen: Picture) -> Picture:
     while len(places := np.argwhere(wanted & unseen)[:BATCH]):
         y, x = places.T
         odds = run_network("ink", tiles[y, x, ..., None])[..., 0]
-        certainty[y, :, x] = np.digitize(odds[:, MARGIN:-MARGIN, MARGIN:-MARGIN], (LIKELY, SURE))
+        certainty[y, :, x] = np.digitize(odds[:, MARGIN:-MARGIN, MARGIN:-MARGIN], (POSSIBLE, LIKELY, SURE))
         unseen[y, x] = False
-        tile, down, across = np.nonzero(BORDERS @ (odds > SURE) @ BORDERS.T)
+        tile, down, across = np.nonzero(BORDERS @ (odds > LIKELY) @ BORDERS.T)
         wanted[(y[tile] + down - 1).clip(0, rows - 1), (x[tile] + across - 1).clip(0, columns - 1)] = True
     return certainty.reshape(rows * HALF, columns * HALF)

@@ -59,6 +59,11 @@ def window(rectangle: Sequence[int], margin: int = 0) -> Window:
     )
 
 
+def outlines(mask: Picture) -> Sequence[Picture]:
+    """The outer contour of each part, as (n, 1, 2) points of x and y."""
+    return cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+
+
 def plain_rows(picture: Picture) -> Picture:
     """The indices of the rows that have one level."""
     return np.flatnonzero(picture.min(axis=1) == picture.max(axis=1))
