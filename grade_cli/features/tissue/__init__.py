@@ -14,7 +14,13 @@ from grade_cli.features.tissue.marks import find_marks
 from grade_cli.features.tissue.network import run_network
 from grade_cli.features.tissue.overview import GRAIN, at_usual_size, overview, without_banner
 from grade_cli.features.tissue.pixels import Picture, opened, stretched, window
-from grade_cli.features.tissue.refusal import refuse_air, refuse_covered, refuse_empty, refuse_tiny
+from grade_cli.features.tissue.refusal import (
+    LEAST_SIDE,
+    refuse_air,
+    refuse_covered,
+    refuse_empty,
+    refuse_tiny,
+)
 from grade_cli.inputs.scan import Scan
 
 __all__ = ["Tissue", "find_tissue"]
@@ -37,7 +43,8 @@ def find_tissue(scan: Scan) -> Tissue:
     refuse_tiny(*scan.grey.shape)
     field = declared(scan.regions, scan.grey.shape)
     refuse_empty(field)
-    where = window(cv2.boundingRect(field))  # nothing depends on the screen around the declared panes
+    bounds = cv2.boundingRect(field)  # nothing depends on the screen around the declared panes
+    where = window(bounds, max(LEAST_SIDE - min(bounds[2:]), 0))
     grey, colour = scan.grey[where], None if scan.colour is None else scan.colour[where]
     panes, covered = _panes_and_marks(grey, colour)
     field[where] &= panes

@@ -31,7 +31,7 @@ FRINGE = 1  # pixels around a mark that its smoothing reaches
 HALF, MARGIN = TILE // 2, CONTEXT // 2  # the same in the network's answer, which is half the size
 # Which parts of that answer lie by the tile before, in the tile itself, and by the tile after.
 _PLACES = np.arange(-MARGIN, HALF + MARGIN)
-BORDERS = np.float32([_PLACES < 1, (_PLACES >= 0) & (_PLACES < HALF), _PLACES >= HALF - 1])
+BORDERS = np.array([_PLACES < 1, (_PLACES >= 0) & (_PLACES < HALF), _PLACES >= HALF - 1], np.float32)
 BORDERS[:, [0, -1]] = 0
 
 
@@ -81,7 +81,7 @@ def _tiles_of(cells: Picture, shape: tuple[int, ...]) -> Picture:
 
 
 def _search(grey: Picture, wanted: Picture, unseen: Picture) -> Picture:
-    """At half the size, 1 where ink is possible, 2 where likely and 3 where sure. It follows ink across tiles."""
+    """At half size, 1 where ink is possible, 2 where likely and 3 where sure. It follows ink across tiles."""
     rows, columns = wanted.shape
     framed = cv2.copyMakeBorder(grey, CONTEXT, TILE + CONTEXT, CONTEXT, TILE + CONTEXT, cv2.BORDER_REPLICATE)
     tiles = sliding_window_view(framed, (TILE + 2 * CONTEXT, TILE + 2 * CONTEXT))[::TILE, ::TILE]
