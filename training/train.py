@@ -59,7 +59,7 @@ def mirrored(name, batch):
 
 # Input channels, widths, outputs; the arrays that it learns from, its losses, its batch and its steps.
 NETWORKS = {
-    "layout": ((7, (16, 24, 32, 40, 40), 3), ("overviews", "layouts", "is_air"), layout_losses, 16, 10000),
+    "layout": ((7, (16, 24, 32, 40, 40), 3), ("overviews", "layouts", "is_air"), layout_losses, 16, 9000),
     "ink": ((1, (16, 24, 32), 1), ("tiles", "tile_labels"), ink_losses, 64, 16000),
 }
 

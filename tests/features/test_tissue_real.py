@@ -38,6 +38,12 @@ def test_the_sectors_of_livers_that_were_set_aside(shared_data):
     assert min(scores) > 0.85
 
 
+def test_a_probe_in_air_is_refused_in_any_palette(shared_data):
+    for frame in (1, 2):
+        with pytest.raises(Ungradable, match="in air"):
+            find_tissue(read_scan(shared_data / "dicom" / "OBXXXX1A_rle_2frame.dcm", frame))
+
+
 def test_a_liver_with_faint_depths_is_not_taken_for_air(shared_data):
     assert find_tissue(read_scan(shared_data / "liver" / "images" / "benign_71.jpg")).mask.mean() > 0.1
 

@@ -71,8 +71,8 @@ def _panes_and_marks(grey: Picture, colour: Picture | None) -> tuple[Picture, Pi
     cells = overview(screen, colour, banner)
     refuse_empty(cells[..., GRAIN])
     is_pane, has_ink, in_air = cv2.split(run_network("layout", cells[None])[0])
-    refuse_air(in_air.mean())
     panes = find_field(screen, is_pane)
+    refuse_air(in_air.mean(), panes)
     panes[banner] = 0
     marks = find_marks(screen, panes, has_ink)
     for where in find_boxes(screen, marks):
