@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 C_SOURCES := $(shell find vlfeat_ext/c -type f)
 
 .PHONY: install install-deep demo test lint peers parity bench test-aarch64 test-sanitizers \
-	test-packaging test-mutations test-faults accuracy scale tissue-mask tissue-weights clean
+	test-packaging test-mutations test-faults accuracy scale tissue-mask tissue-weights finder copies clean
 
 install: $(INSTALLED)
 
@@ -70,8 +70,12 @@ scale: install
 	$(BIN)/python -m benchmarks.scale
 
 DATA ?= ../shared/data
-tissue-mask: install
-	$(BIN)/python -m benchmarks.tissue_mask $(DATA)
+tissue-mask copies: install
+	$(BIN)/python -m benchmarks.$(subst -,_,$@) $(DATA)
+
+finder: install
+	$(BIN)/python -m benchmarks.finder $(DATA)
+	$(BIN)/python -m benchmarks.outlined_studies $(DATA)
 
 # Needs fonts in /usr/share/fonts; docs/tissue-mask.md names them.
 tissue-weights: install-deep

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks import implant
 from benchmarks.tissue_sets import HELD_OUT_SOURCES, is_held_out
 from grade_cli.errors import Ungradable
 from grade_cli.features.tissue import find_tissue
@@ -21,7 +22,6 @@ from grade_cli.inputs.files import read_scan
 from grade_cli.inputs.pictures.records import Scan
 
 WITHOUT_TISSUE = ("OBXXXX1A", "examples_palette", "no-pixel-spacing", "ExplVR_BigEnd")
-CALCIFIED = 0.05  # of the organ's area; what a placenta of grade 3 might show
 PARTS = {False: "built on", True: "set aside"}
 
 
@@ -57,24 +57,9 @@ def screen_faults(folder, truth):
 
 
 def with_foci(grey, organ, rng):
-    """The scan with spots drawn into its organ, wider than deep as the beam draws them; and their mask."""
-    layer = np.zeros(grey.shape, np.float32)
-    places, unit = np.argwhere(organ), len(grey) / 600
-    wanted = CALCIFIED * len(places)
-    while wanted > 0:
-        row, column = places[rng.integers(len(places))]
-        deep, wide = unit * rng.uniform(1.2, 2.2), unit * rng.uniform(2.2, 5.0)
-        reach = int(3 * wide) + 1
-        top, left = max(row - reach, 0), max(column - reach, 0)
-        window = layer[top : row + reach + 1, left : column + reach + 1]
-        y, x = np.indices(window.shape) - np.array([row - top, column - left])[:, None, None]
-        y = y - rng.normal(0, 0.25) * x
-        np.maximum(window, np.exp(-0.5 * ((y / deep) ** 2 + (x / wide) ** 2)), out=window)
-        wanted -= 4.36 * deep * wide  # the area above half the peak
-    local = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 6)
-    grain = np.clip(grey / np.maximum(local, 1), 0.5, 1.5)
-    drawn = grey + layer * grain * rng.uniform(0.3, 0.5) * (255 - local)
-    return drawn.clip(0, 255).astype(np.uint8), layer > 0.5
+    """The scan with the calcifications of the highest grade drawn into its organ, and their mask."""
+    layer = implant.spots(organ, max(implant.SHARES), rng)
+    return implant.brightened(grey, layer, rng), layer > 0.5
 
 
 def spoilt(grey, foci, rng):
