@@ -19,6 +19,7 @@ from grade_cli.features.tissue.refusal import (
     refuse_air,
     refuse_covered,
     refuse_empty,
+    refuse_shallow,
     refuse_tiny,
 )
 from grade_cli.inputs.scan import Scan
@@ -59,6 +60,7 @@ def find_tissue(scan: Scan) -> Tissue:
     mask, healed = field.copy(), np.zeros_like(field)
     mask[where] ^= covered
     refuse_covered(mask)
+    refuse_shallow(mask)
     if cv2.countNonZero(covered):
         close = window(cv2.boundingRect(covered), 1)
         field[where][close] &= ~opened(covered[close], WIDEST_GAP)
@@ -71,8 +73,8 @@ def _panes_and_marks(grey: Picture, colour: Picture | None) -> tuple[Picture, Pi
     cells = overview(screen, colour, banner)
     refuse_empty(cells[..., GRAIN])
     is_pane, has_ink, in_air = cv2.split(run_network("layout", cells[None])[0])
+    refuse_air(in_air.mean())
     panes = find_field(screen, is_pane)
-    refuse_air(in_air.mean(), panes)
     panes[banner] = 0
     marks = find_marks(screen, panes, has_ink)
     for where in find_boxes(screen, marks):

@@ -9,6 +9,7 @@ LEAST_SIDE = 64  # pixels
 LEAST_SHARE = 0.02  # of the picture
 SMALL_SHARE = 0.05
 SURELY_AIR = 0.0  # log odds
+IN_AIR = "the echoes end just under the probe, as they do in air: export a frame with tissue"
 
 
 def refuse_tiny(height: int, width: int) -> None:
@@ -19,12 +20,16 @@ def refuse_tiny(height: int, width: int) -> None:
         )
 
 
-def refuse_air(odds: float, panes: Picture) -> None:
-    """The layout network may say that it is air, or take only the ringing of the lens for tissue."""
-    width, height = cv2.boundingRect(panes)[2:]
-    is_shallow = height < min(width / 2, len(panes) / 5)
-    if odds > SURELY_AIR or (is_shallow and LEAST_SHARE < cv2.countNonZero(panes) / panes.size < SMALL_SHARE):
-        raise Ungradable("the echoes end just under the probe, as they do in air: export a frame with tissue")
+def refuse_air(odds: float) -> None:
+    if odds > SURELY_AIR:
+        raise Ungradable(IN_AIR)
+
+
+def refuse_shallow(mask: Picture) -> None:
+    """A small, shallow band is the ringing of the lens, whatever the network made of the rest."""
+    width, height = cv2.boundingRect(mask)[2:]
+    if height < min(width / 2, len(mask) / 5) and cv2.countNonZero(mask) < SMALL_SHARE * mask.size:
+        raise Ungradable(IN_AIR)
 
 
 def refuse_empty(field: Picture) -> None:
