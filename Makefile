@@ -22,8 +22,10 @@ demo: install
 	@echo "To go on, run: . $(BIN)/activate && grade-cli eval"
 
 # The whole suite on the fastest kernels, then the kernels' own tests on each slower instruction set.
+# The tests start the program hundreds of times, so it is compiled even where Python is told to keep no bytecode.
 test: install
-	$(BIN)/pytest --numprocesses auto --ignore tests/parity
+	$(BIN)/python -m compileall -q grade_cli vlfeat_ext
+	$(BIN)/pytest --numprocesses auto --dist worksteal --ignore tests/parity
 	for level in $$($(BIN)/python -c 'import vlfeat_ext; print(*vlfeat_ext.instruction_sets()[:-1])'); do \
 		VLFEAT_EXT_SIMD=$$level $(BIN)/pytest --quiet tests/kernels || exit 1; \
 	done
