@@ -34,12 +34,13 @@ def save_backbone(folder, seed=0, convolutional=False):
 def test_a_model_pins_the_weights_it_was_trained_with(cli, manifest, rows, tmp_path):
     backbone = save_backbone(tmp_path / "backbone")
     cli("train", "--recipe", NETWORK_ONLY, "--backbone", backbone, "--jobs", 1)
-    graded = cli("predict", rows[2]["path"]).rows
-    assert graded[0]["predicted"] == rows[2]["grade"]
+    graded = cli("predict", manifest).rows
+    # The network is untrained, so it gets a few wrong.
+    assert sum(row["predicted"] == row["grade"] for row in graded) > 0.75 * len(rows)
     shutil.move(backbone, tmp_path / "moved")
     save_backbone(backbone, seed=1)
     assert "not those that were trained with" in cli("predict", rows[2]["path"], status=2).err
-    assert cli("predict", rows[2]["path"], "--backbone", "moved").rows == graded
+    assert cli("predict", manifest, "--backbone", "moved").rows == graded
 
 
 def test_nothing_that_is_shared_names_the_folder(cli, rows, tmp_path):
