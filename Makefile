@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 C_SOURCES := $(shell find vlfeat_ext/c -type f)
 
-.PHONY: install install-deep demo test lint peers parity bench test-aarch64 test-sanitizers \
+.PHONY: install install-deep demo test test-long lint peers parity bench test-aarch64 test-sanitizers \
 	test-packaging test-mutations test-faults accuracy scale tissue-mask tissue-weights finder copies clean
 
 install: $(INSTALLED)
@@ -21,14 +21,17 @@ demo: install
 	$(BIN)/grade-cli demo -o demo
 	@echo "To go on, run: . $(BIN)/activate && grade-cli eval"
 
-# The whole suite on the fastest kernels, then the kernels' own tests on each slower instruction set.
+# The suite on the fastest kernels, then the kernels' own tests on each slower instruction set.
 # The tests start the program hundreds of times, so it is compiled even where Python is told to keep no bytecode.
 test: install
 	$(BIN)/python -m compileall -q grade_cli vlfeat_ext
-	$(BIN)/pytest --numprocesses auto --dist worksteal --ignore tests/parity
+	$(BIN)/pytest --numprocesses auto --dist worksteal --ignore tests/parity -m 'not long'
 	for level in $$($(BIN)/python -c 'import vlfeat_ext; print(*vlfeat_ext.instruction_sets()[:-1])'); do \
 		VLFEAT_EXT_SIMD=$$level $(BIN)/pytest --quiet tests/kernels || exit 1; \
 	done
+
+test-long: install-deep
+	$(BIN)/pytest --numprocesses auto --ignore tests/parity -m long
 
 # mypy needs the types of torch and transformers.
 lint: install-deep

@@ -103,6 +103,7 @@ print(json.dumps([before, after, of_array.probabilities, model.grade(paths[0], a
 
 
 @pytest.mark.parametrize("convolutional", [False, True])
+@pytest.mark.long
 def test_a_caller_keeps_her_settings_and_hangs_no_worker(convolutional, rows, tmp_path):
     backbone = save_backbone(tmp_path / "tiny", convolutional=convolutional)
     recipe = f"custom descriptor=pooled side=112 backbone={backbone}"

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from grade_cli.demo.folder import EXPORTS
 from grade_cli.demo.placentas import write_manifest
 from grade_cli.phantoms.cohort import cohort
@@ -32,6 +34,7 @@ def test_the_checkouts_manifest_lists_the_demos_exports(tmp_path):
     assert committed.read_text() == (tmp_path / "expected.csv").read_text()
 
 
+@pytest.mark.long
 def test_the_oct_demo_brings_its_own_recipe(cli):
     done = cli("demo", "--modality", "oct", "-o", "ears", "--patients", 40)
     assert "synthetic" in done.out

@@ -45,6 +45,7 @@ def test_no_output_replaces_a_file_of_another_kind(cli, manifest, model, rows, t
     assert (tmp_path / victim).read_bytes() == before
 
 
+@pytest.mark.long
 def test_every_output_replaces_its_own_kind_whatever_the_cache(cli, manifest, model, tmp_path):
     files = ["--report", "s.html", "--predictions", "p.csv", "--save-folds", "f.csv", "--figures", "figures"]
     for cache in ("a", "b"):

@@ -57,6 +57,7 @@ def test_the_reconstruction_error_lies_on_the_lesion(normal_only):
 
 
 @needs_deep
+@pytest.mark.long
 def test_a_model_of_healthy_ears_is_the_same_at_any_jobs_and_flags_others(cli, tmp_path):
     rows = photographs(tmp_path, ["healthy"] * 12 + ["wax"])
     manifest = write_table(tmp_path / "healthy.csv", rows[:12])

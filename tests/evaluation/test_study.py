@@ -148,6 +148,7 @@ def test_readers_are_compared_on_the_images_that_both_graded(bench, rows):
     assert value(with_model[0]["metrics"], "kappa") == pytest.approx(value(summary["metrics"], "kappa"))
 
 
+@pytest.mark.long
 def test_the_learning_curve_ends_at_the_studys_score(bench, rows):
     summary = bench.evaluate(rows, folds=6, learning_curve=True).summary
     curve = summary["learning_curve"]

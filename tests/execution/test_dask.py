@@ -23,6 +23,8 @@ from grade_cli.storage.cache import Cache
 from tests.faults.processes import descendants, kill, started, wait_for, with_startup_code
 from tests.studies import QUICK, read_table, write_table
 
+pytestmark = pytest.mark.long
+
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -16,6 +16,8 @@ from grade_cli.storage.cache import Cache, key_of
 from tests.faults.processes import started
 from tests.studies import QUICK, speckle, write_table
 
+pytestmark = pytest.mark.long
+
 TRAIN = ["train", "--recipe", QUICK]
 
 

@@ -11,11 +11,13 @@ from tests.faults.kills import commands, kill_and_resume
 from tests.faults.processes import SABOTAGE, descendants, is_gone, kill, started, wait_for, with_startup_code
 from tests.studies import QUICK, read_table, write_table
 
+pytestmark = pytest.mark.long
+
 # Elsewhere a thread watches the parent, so the hung decoder must let it run.
 AS_ON_MACOS = f"""{SABOTAGE.replace("PyDLL", "CDLL")}
 import types
-from grade_cli.pipeline import worker_process, workers
-workers.FORK, worker_process.sys = False, types.SimpleNamespace(platform="darwin")
+from grade_cli.execution import pool, worker
+pool.FORK, worker.sys = False, types.SimpleNamespace(platform="darwin")
 """
 STALL = """
 import pathlib, sys, time

@@ -46,6 +46,7 @@ def test_a_wrong_recipe_says_what_is_allowed(line, message):
         build(parse_line(line))
 
 
+@pytest.mark.long
 def test_every_setting_changes_the_vector_despite_the_cache(rows, tmp_path):
     region = np.zeros_like(speckle(0))
     region[10:150, 10:150] = 1
