@@ -10,6 +10,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import pytest
+
+from grade_cli.errors import UsageError
+from grade_cli.features.descriptors.surroundings import Surroundings
 
 PROGRAM = [sys.executable, "-m", "grade_cli"]
 QUICK = "lei2014 components=8 pca=16 points=200 samples=5000"
@@ -25,6 +29,13 @@ def speckle(seed, grade=0, size=(176, 208)):
     near_thread = np.exp(-((threads / threads.std() / 0.4) ** 2))
     echo = (1 + np.hypot(real, imaginary) / real.std()) * (1 + (0, -0.8, 1.5)[grade] * near_thread)
     return np.pad(np.clip(20 + 75 * echo / echo.mean(), 0, 240).astype(np.uint8), 16)
+
+
+def skip_without_weights():
+    try:
+        Surroundings().ready()
+    except UsageError as error:
+        pytest.skip(f"the network's weights cannot be had: {error}")
 
 
 def write_table(path, rows):

@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 import grade_cli
-from grade_cli.errors import UsageError
 from grade_cli.evaluation.outlines import hidden_lessons
 from grade_cli.features.descriptors.surroundings import Surroundings
 from grade_cli.features.outline import dice
 from tests.evaluation.studies import Bench
-from tests.studies import QUICK, read_table, run_program, speckle, write_table
+from tests.studies import QUICK, read_table, run_program, skip_without_weights, speckle, write_table
 
 RECIPE = "custom detector=dense descriptor=echo components=4 pca=8 samples=5000"
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "no weights here"}
@@ -33,10 +32,7 @@ def scene(seed, grade):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    try:
-        Surroundings().ready()
-    except UsageError as error:
-        pytest.skip(f"the network's weights cannot be had: {error}")
+    skip_without_weights()
     return tmp_path_factory.mktemp("finding")
 
 

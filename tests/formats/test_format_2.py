@@ -7,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from grade_cli.errors import UsageError
-from grade_cli.features.descriptors.surroundings import Surroundings
 from grade_cli.pipeline.model import load_model
-from tests.studies import read_table, write_table
+from tests.studies import read_table, skip_without_weights, write_table
 
 STORED = Path(__file__).with_name("2")
 
@@ -18,10 +16,7 @@ STORED = Path(__file__).with_name("2")
 @pytest.mark.parametrize("name", ["whole", "finder"])
 def test_the_model_predicts_what_it_did(cli, name):
     if name == "finder":
-        try:
-            Surroundings().ready()
-        except UsageError as error:
-            pytest.skip(f"the network's weights cannot be had: {error}")
+        skip_without_weights()
     table = STORED / f"expected_{name}.csv"
     graded = cli("predict", table, "--model", STORED / f"{name}.model", "--no-abstain").rows
     for row, then in zip(graded, read_table(table.read_text()), strict=True):

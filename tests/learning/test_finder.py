@@ -8,8 +8,6 @@ import pytest
 from safetensors.numpy import load, save
 
 from benchmarks.finder import case_of
-from grade_cli.errors import UsageError
-from grade_cli.features.descriptors.surroundings import Surroundings
 from grade_cli.features.outline import SIDE, dice
 from grade_cli.inputs.files import read_scan
 from grade_cli.inputs.mask_files import read_mask
@@ -18,6 +16,7 @@ from grade_cli.learning.finder import Example, find, fit_finder
 from grade_cli.learning.presence import at_their_prevalence
 from grade_cli.learning.tracing import outline_of
 from grade_cli.storage.cache import Cache
+from tests.studies import skip_without_weights
 
 GRID, WIDTH = 16, 48
 ORGAN, CHANGE, STRANGE = np.random.default_rng(0).normal(size=(3, WIDTH))
@@ -125,10 +124,7 @@ def test_an_outline_has_no_small_holes_and_no_faint_islands():
 
 
 def test_real_livers_are_outlined_from_five(shared_data, tmp_path):
-    try:
-        Surroundings().ready()
-    except UsageError:
-        pytest.skip("the weights cannot be fetched")
+    skip_without_weights()
     cases = []
     with (shared_data / "liver" / "manifest.csv").open(newline="") as file:
         for row in list(csv.DictReader(file))[::27]:
