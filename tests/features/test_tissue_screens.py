@@ -138,13 +138,15 @@ def test_finds_the_panes_and_none_of_the_furniture(tissues, layout, style):
     assert found.grey[~near_a_pane].max() <= (40 if style == "grey" else 16)  # backdrop at most
 
 
+def under_three_banners(tissue, layout, style):
+    banners = "DOE, JANE", "", "WWMM#@8 " * 12
+    return [find_tissue(scan_of(compose(tissue, layout, style, banner)[0])) for banner in banners]
+
+
 @pytest.mark.parametrize("style", ["black", "grey", "sepia"])
 @pytest.mark.parametrize("layout", ["convex", "linear", "split", "spectrum"])
 def test_the_banner_changes_nothing(tissues, layout, style):
-    first, *others = (
-        find_tissue(scan_of(compose(tissues[2], layout, style, banner)[0]))
-        for banner in ("DOE, JANE", "", "WWMM#@8 " * 12)
-    )
+    first, *others = under_three_banners(tissues[2], layout, style)
     for other in others:
         assert_same(first, other)
 
@@ -152,10 +154,7 @@ def test_the_banner_changes_nothing(tissues, layout, style):
 @pytest.mark.parametrize("style", ["window", "jpeg", "noisy"])
 @pytest.mark.parametrize("layout", ["convex", "linear", "split", "spectrum"])
 def test_a_banner_that_is_not_plain_stays_out_and_moves_only_the_rim(tissues, layout, style):
-    first, *others = (
-        find_tissue(scan_of(compose(tissues[2], layout, style, banner)[0]))
-        for banner in ("DOE, JANE", "", "WWMM#@8 " * 12)
-    )
+    first, *others = under_three_banners(tissues[2], layout, style)
     for other in others:
         assert not other.field[:66].any()
         assert dice(first.mask, other.mask) > 0.99
